@@ -1,0 +1,3 @@
+from solarseg_cli.commands.main import run
+
+run()

@@ -1,0 +1,44 @@
+"""The one route to disk: a file appears whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from solarseg_cli.errors import CannotWriteError
+
+PARTIAL_PREFIX = ".solarseg-partial-"
+
+
+def require_writable(path: Path, *, overwrite: bool) -> None:
+    """Refuse an output before the work is done, rather than after."""
+    try:
+        folder = path.resolve().parent
+        if path.exists() and not path.is_file():
+            raise CannotWriteError(f"{path}: this exists and is not a regular file")
+        if path.exists() and not overwrite:
+            raise CannotWriteError(f"{path}: this exists and was not made the same way; --overwrite replaces it")
+        if not folder.is_dir():
+            raise CannotWriteError(f"{path}: there is no folder {path.parent}")
+    except (OSError, RuntimeError) as error:  # the second is a loop of symbolic links
+        raise CannotWriteError(f"{path}: cannot write it ({getattr(error, 'strerror', error)})") from None
+    if not os.access(folder, os.W_OK):
+        raise CannotWriteError(f"{path}: the folder is not writable")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path beside ``path`` to write to; on success it is flushed to disk and takes that name."""
+    target = path.resolve()  # write through a symbolic link, not over it
+    partial = target.with_name(PARTIAL_PREFIX + secrets.token_hex(6))
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise CannotWriteError(f"{path}: cannot write it ({error.strerror or error})") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

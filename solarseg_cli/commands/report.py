@@ -1,0 +1,46 @@
+"""What a command prints: results on stdout, remarks on stderr."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+
+def start_logging(ctx: click.Context, param: click.Parameter, quiet: bool) -> bool:
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            click.echo(f"solarseg: {record.getMessage()}", err=True)
+
+    log = logging.getLogger("solarseg_cli")
+    log.handlers, log.propagate = [Handler()], False
+    log.setLevel(logging.ERROR if quiet else logging.INFO)
+    return quiet
+
+
+def show(summary: Any, in_words: Callable[[Any], Iterable[str]], *, as_json: bool, quiet: bool) -> None:
+    """JSON is printed whenever it is asked for."""
+    if as_json:
+        import json
+
+        click.echo(json.dumps(summary, indent=2, allow_nan=False))
+    elif not quiet:
+        for line in in_words(summary):
+            click.echo(line)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    lines = [headings, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)) for line in lines]
+
+
+def headline(summary: dict[str, Any], content: str) -> list[str]:
+    lines = [f"{summary['output']}: {content}{'' if summary['written'] else ' (up to date)'}"]
+    return lines + ([f"{summary['figure']}: its figure"] if summary["figure"] else [])
+
+
+def field_in_words(summary: dict[str, Any]) -> str:
+    rows, columns = summary["shape"]
+    return f"{columns} x {rows} pixels" + (f" at {summary['time']}" if summary["time"] else "")

@@ -1,0 +1,44 @@
+"""Images on solar axes."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from matplotlib.patches import Circle
+from matplotlib.transforms import Affine2D
+
+from solarseg_cli.sky import Grid, Viewpoint
+
+DOTS_PER_INCH = 120
+MOST_PIXELS_DRAWN = 1200  # along a side; more than a panel shows
+
+
+def thinned(image: np.ndarray) -> np.ndarray:
+    """Every nth pixel, from the middle of each block, for an image that is larger than a panel."""
+    step = -(-max(image.shape) // MOST_PIXELS_DRAWN)
+    return image[min(step // 2, image.shape[0] - 1) :: step, min(step // 2, image.shape[1] - 1) :: step]
+
+
+def panel_height(grid: Grid) -> float:
+    """As a share of its width, within limits that keep a figure usable."""
+    return float(np.clip(grid.shape[0] / grid.shape[1], 0.5, 1.3))
+
+
+def draw_image(axes: Axes, image: np.ndarray, grid: Grid, view: Viewpoint | None, **style: Any) -> AxesImage:
+    """``image`` spans the grid, at any resolution. North is up, also where the grid is rolled."""
+    rows, columns = grid.shape
+    to_axes = grid.affine if view else np.eye(3)
+    drawn = axes.imshow(image, origin="lower", extent=(-0.5, columns - 0.5, -0.5, rows - 0.5), **style)
+    drawn.set_transform(Affine2D(to_axes) + axes.transData)
+    xs, ys, _ = to_axes @ grid.corners(0.5)
+    names = ("Solar X [arcsec]", "Solar Y [arcsec]") if view else ("x [pixel]", "y [pixel]")
+    axes.set(xlim=(xs.min(), xs.max()), ylim=(ys.min(), ys.max()), xlabel=names[0], ylabel=names[1], facecolor="black")
+    return drawn
+
+
+def draw_limb(axes: Axes, view: Viewpoint | None, colour: str) -> None:
+    if view:
+        limb = Circle((0, 0), view.limb_arcsec, fill=False, color=colour, linewidth=0.8, linestyle="--")
+        limb.set_in_layout(False)
+        axes.add_artist(limb)

@@ -1,0 +1,1 @@
+"""Fast, checked reading of images from FITS files. Knows nothing of the Sun."""

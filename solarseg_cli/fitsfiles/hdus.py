@@ -1,0 +1,169 @@
+"""Finding the header-data units of a file without touching its pixels, and checking their sums."""
+
+import gzip
+import hashlib
+import io
+import math
+import warnings
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from astropy.io import fits
+
+from solarseg_cli.errors import BadInputError
+from solarseg_cli.fitsfiles.cards import Cards
+
+BLOCK_BYTES = 2880
+MAX_HEADER_BLOCKS = 500  # 18,000 cards; AIA's headers have about 200
+MAX_HDUS = 200
+MAX_VALUES = 16 * 4096 * 4096  # in one HDU: a full-size cube of all AIA's bands, with room to spare
+SIGNATURES = {
+    b"\x00\x00\x00\x0cjP  ": "a JPEG 2000 browse image, whose display-scaled bytes are not counts; use the FITS file",
+    b"<": "a web page, not FITS; the download probably failed",
+}
+
+
+@dataclass(frozen=True)
+class Hdu:
+    """Where one HDU lies in its file (after any gunzipping), and its header as stored."""
+
+    path: Path
+    index: int
+    cards: Cards
+    raw_header: bytes
+    data_start: int
+    data_bytes: int
+
+    @property
+    def compressed(self) -> bool:
+        return self.cards.text("ZIMAGE") == "True"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The image's shape, slowest axis first; empty for a table or a bare header."""
+        if not self.compressed and self.cards.text("XTENSION") not in ("", "IMAGE"):
+            return ()
+        return _axes(self.cards, "ZNAXIS" if self.compressed else "NAXIS")
+
+    @property
+    def header_intact(self) -> bool:
+        """Whether CHECKSUM holds for the header and the DATASUM that it states."""
+        stated = self.cards.text("DATASUM")
+        return stated.isdecimal() and (word_sum(self.raw_header) + int(stated)) % 0xFFFFFFFF == 0
+
+    @property
+    def datasum(self) -> int | None:
+        """DATASUM, where it can be believed.
+
+        Programs that change plain pixels often copy the old DATASUM along, in a header that they have rewritten.
+        Compressors write a DATASUM of their own.
+        """
+        stated = self.cards.text("DATASUM")
+        return int(stated) if self.header_intact or (self.compressed and stated.isdecimal()) else None
+
+
+def word_sum(data: bytes | np.ndarray) -> int:
+    """The FITS checksum (ones' complement, 32 bits), with its two forms of zero as one."""
+    return int(np.frombuffer(data, ">u4").sum(dtype=np.uint64)) % 0xFFFFFFFF
+
+
+def padded(size: int) -> int:
+    return -(-size // BLOCK_BYTES) * BLOCK_BYTES
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except EOFError:
+        raise BadInputError(f"{path}: the gzip stream is cut off; download the file again") from None
+    except (zlib.error, gzip.BadGzipFile) as error:
+        raise BadInputError(f"{path}: the gzip stream is damaged ({error})") from None
+    except OSError as error:
+        raise BadInputError(f"{path}: cannot read it ({error.strerror})") from None
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedIOBase]:
+    """The file's FITS bytes, gunzipped if need be. Failures to read it become messages."""
+    with _reading(path), path.open("rb") as file:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+
+
+def _axes(cards: Cards, key: str) -> tuple[int, ...]:
+    shape = tuple(int(cards.required(f"{key}{axis}")) for axis in range(min(int(cards.required(key)), 9), 0, -1))
+    if min(shape, default=0) < 0 or math.prod(shape) > MAX_VALUES:
+        size = " x ".join(map(str, shape))
+        raise BadInputError(f"{cards.owner}: the header claims {size} values; the limit is {MAX_VALUES:,}")
+    return shape
+
+
+def _read_header(file: io.BufferedIOBase, first_block: bytes, path: Path) -> bytes:
+    blocks = [first_block]
+    while len(blocks[-1]) == BLOCK_BYTES:
+        if any(blocks[-1].startswith(b"END     ", at) for at in range(0, BLOCK_BYTES, 80)):
+            return b"".join(blocks)
+        if len(blocks) == MAX_HEADER_BLOCKS:
+            break
+        blocks.append(file.read(BLOCK_BYTES))
+    raise BadInputError(f"{path}: the header has no end; the file is cut off or damaged")
+
+
+def _require_fits(block: bytes, path: Path) -> None:
+    if not block:
+        raise BadInputError(f"{path}: the file is empty")
+    if not block.startswith(b"SIMPLE  ="):
+        known = (kind for signature, kind in SIGNATURES.items() if block.lstrip().startswith(signature))
+        raise BadInputError(f"{path}: this is {next(known, 'not a FITS file')}")
+
+
+def scan(path: Path) -> list[Hdu]:
+    """Every HDU of a FITS file."""
+    hdus: list[Hdu] = []
+    with opened(path) as file, warnings.catch_warnings(action="ignore"):
+        block = file.read(BLOCK_BYTES)
+        _require_fits(block, path)
+        while not hdus or block.startswith(b"XTENSION"):
+            if len(hdus) == MAX_HDUS:
+                raise BadInputError(f"{path}: more than {MAX_HDUS} HDUs")
+            raw = _read_header(file, block, path)
+            cards = Cards(fits.Header.fromstring(raw.decode("latin-1")), str(path))
+            shape = _axes(cards, "NAXIS")
+            size = abs(int(cards.required("BITPIX"))) // 8 * math.prod(shape) if shape else 0
+            size += max(int(cards.number_or("PCOUNT", 0)), 0)
+            if size > 8 * MAX_VALUES:
+                raise BadInputError(f"{path}: the header claims {size:,} bytes; the limit is {8 * MAX_VALUES:,}")
+            hdus.append(Hdu(path, len(hdus), cards, raw, file.tell(), size))
+            file.seek(padded(size), io.SEEK_CUR)
+            block = file.read(BLOCK_BYTES)
+    return hdus
+
+
+def read_data(hdu: Hdu, spare_bytes: int = 0) -> np.ndarray:
+    """An HDU's stored bytes, whole and checked, with ``spare_bytes`` of zeros after them."""
+    buffer = np.zeros(padded(hdu.data_bytes + spare_bytes), np.uint8)
+    with opened(hdu.path) as file:
+        file.seek(hdu.data_start)
+        got = file.readinto(buffer[: padded(hdu.data_bytes)].data)
+    if got < hdu.data_bytes:
+        raise BadInputError(f"{hdu.path}: the file is cut off ({got:,} of {hdu.data_bytes:,} bytes of data)")
+    if hdu.datasum is not None and word_sum(buffer) != hdu.datasum % 0xFFFFFFFF:
+        raise BadInputError(f"{hdu.path}: the file is damaged (its data do not match DATASUM)")
+    return buffer
+
+
+def file_digest(path: Path) -> str:
+    """SHA-256, as ``sha256sum`` prints it."""
+    with _reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(hdus: Sequence[Hdu]) -> str:
+    """A digest that changes with the content, and reads no pixels where the headers hold their checksums."""
+    if all(hdu.datasum is not None for hdu in hdus):
+        return hashlib.sha256(b"".join(hdu.raw_header for hdu in hdus)).hexdigest()
+    return file_digest(hdus[0].path)

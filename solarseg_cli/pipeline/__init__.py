@@ -1,0 +1,1 @@
+"""The steps joined: from what a user names to a product on disk."""

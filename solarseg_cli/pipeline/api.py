@@ -1,0 +1,118 @@
+"""The Python API."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from solarseg_cli.aia import instrument
+from solarseg_cli.aia.cubes import plane_frames
+from solarseg_cli.aia.finding import find_images
+from solarseg_cli.aia.frames import Frame, band_of
+from solarseg_cli.aia.sets import CubeSet, FrameSet, ImageSet
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.fitsfiles.cards import Cards
+from solarseg_cli.pipeline.comparing import compare_segmentations
+from solarseg_cli.pipeline.plan import Job, make_plan
+from solarseg_cli.pipeline.segmenting import segment_set
+from solarseg_cli.pipeline.smoothing import smooth_set
+from solarseg_cli.products.comparison import Comparison
+from solarseg_cli.products.cube import Cube
+from solarseg_cli.products.kinds import Product, read_product
+from solarseg_cli.products.segmentation import Segmentation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+AnyPath = str | os.PathLike[str]
+
+
+def segment(
+    images: Any, *, exposures: Sequence[float] | None = None, pixel_arcsec: float | None = None, **settings: Any
+) -> Segmentation:
+    """Segment one set of AIA images.
+
+    Parameters
+    ----------
+    images
+        A folder, a cube's path, a list of paths, sunpy maps, a `Cube`, or a (band, y, x) array of aligned DN in
+        the order of ``bands``. NaN and masked values are missing pixels.
+    exposures, pixel_arcsec
+        For an array only: the seconds for each band (default: nominal) and the size of a pixel (default: 0.6).
+    **settings
+        The options of ``solarseg segment``: ``k``, ``beta``, ``gamma``, ``metric``, ``sigma``, ``mask``,
+        ``cutout``, ``bands``, ``seed``, ``starts``, ``ignore_quality``, ``degradation_table``, and ``model``,
+        which is a path or a `Segmentation`.
+    """
+    return segment_set(_job("segment", images, exposures, pixel_arcsec, settings))
+
+
+def smooth(
+    images: Any, *, exposures: Sequence[float] | None = None, pixel_arcsec: float | None = None, **settings: Any
+) -> Cube:
+    """Align and smooth one set. Takes what `segment` does, with ``sigma``, ``mask``, ``cutout`` and ``bands``."""
+    return smooth_set(_job("smooth", images, exposures, pixel_arcsec, settings))
+
+
+def compare(a: AnyPath | Segmentation, b: AnyPath | Segmentation) -> Comparison:
+    """The adjusted Rand index of two segmentations on one grid, the best relabelling of B, and where they differ."""
+    return compare_segmentations(*(one if isinstance(one, Segmentation) else Path(one) for one in (a, b)))
+
+
+def plot(product: AnyPath | Product) -> "Figure":
+    """The matplotlib figure of any product."""
+    from solarseg_cli.pipeline.plotting import figure_of
+
+    return figure_of(product if isinstance(product, Product) else read_product(product))
+
+
+def _job(
+    command: str, images: Any, exposures: Sequence[float] | None, pixel_arcsec: float | None, settings: dict[str, Any]
+) -> Job:
+    plan = make_plan(command, settings)
+    if isinstance(images, Cube):
+        found: ImageSet = CubeSet("the cube", images)
+    else:
+        parts = [images] if isinstance(images, str | os.PathLike) or hasattr(images, "wcs") else list(images)
+        if not parts:
+            raise BadInputError("no images were given")
+        if all(isinstance(part, str | os.PathLike) for part in parts):
+            found = find_images([Path(part).expanduser() for part in parts], plan.bands).only_set(plan.bands)
+        elif all(hasattr(part, "meta") for part in parts):
+            found = _maps_as_set(parts)
+        else:
+            return plan.job(_arrays_as_set(parts, plan.bands, exposures, pixel_arcsec))
+    if exposures is not None or pixel_arcsec is not None:
+        raise UsageError("exposures and pixel_arcsec are for plain arrays; files and maps have their own")
+    return plan.job(found)
+
+
+def _filled(array: Any, mask: Any = None) -> np.ndarray:
+    return np.ma.array(array, np.float32, mask=np.ma.nomask if mask is None else mask).filled(np.nan)
+
+
+def _maps_as_set(maps: Sequence[Any]) -> FrameSet:
+    frames = []
+    for index, one in enumerate(maps):
+        cards = Cards(one.meta, f"map {index}")
+        if (band := band_of(cards)) in instrument.BANDS:
+            frames.append(Frame(band, cards, _filled(one.data, one.mask)))
+    return FrameSet("the maps", frames)
+
+
+def _arrays_as_set(
+    planes: Sequence[Any], bands: Sequence[int], exposures: Sequence[float] | None, pixel_arcsec: float | None
+) -> FrameSet:
+    shapes = {np.shape(plane) for plane in planes}
+    if len(planes) != len(bands) or len(shapes) > 1 or len(shapes.pop()) != 2:
+        raise BadInputError(f"the array must be (band, y, x), with one plane for each of the bands {list(bands)}")
+    if exposures is not None and len(exposures) != len(bands):
+        raise UsageError(f"exposures must have one value for each of the bands {list(bands)}")
+    if pixel_arcsec is not None and not pixel_arcsec > 0:
+        raise UsageError("pixel_arcsec must be above 0")
+    stack = np.stack([_filled(plane) for plane in planes])
+    return FrameSet(
+        "the array", plane_frames(stack, Cards({"PIXSCALE": pixel_arcsec}, "the array"), 0, bands, exposures)
+    )

@@ -1,0 +1,57 @@
+"""Whether an output is to be written, skipped or refused."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from solarseg_cli.atomic import require_writable
+from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
+from solarseg_cli.fitsfiles.hdus import scan
+from solarseg_cli.products import store
+
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+FIGURE_MARK = "solarseg recipe {}"  # in a figure's metadata
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and one.samefile(other)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The rules for one run's outputs. An output that is up to date is touched, so that Make sees that too."""
+
+    inputs: Iterable[Path]
+    overwrite: bool
+
+    def needs_product(self, path: Path, recipe: str) -> bool:
+        if path.suffix.lower() in (*FIGURE_SUFFIXES, ".gz"):
+            raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
+        ours = False
+        if os.path.isfile(path):
+            with suppress(BadInputError):
+                hdus = scan(path)
+                ours = bool(store.kind_of(hdus)) and hdus[0].cards.text("RECIPE") == recipe
+                if ours:
+                    store.require_whole(hdus)  # if it has been damaged, it is made again
+                    return self._keep(path)
+        return self._claim(path, ours)
+
+    def needs_figure(self, path: Path, recipe: str) -> bool:
+        with suppress(OSError):
+            if path.is_file() and FIGURE_MARK.format(recipe).encode() in path.read_bytes():
+                return self._keep(path)
+        return self._claim(path, False)
+
+    def _keep(self, path: Path) -> bool:
+        with suppress(OSError):  # a read-only product is up to date all the same
+            os.utime(path)
+        return False
+
+    def _claim(self, path: Path, ours: bool) -> bool:
+        if os.path.exists(path) and any(_same_file(path, source) for source in self.inputs):
+            raise CannotWriteError(f"{path}: this is an input of the command, and is never overwritten")
+        require_writable(path, overwrite=self.overwrite or ours)
+        return True

@@ -1,0 +1,102 @@
+"""From smoothed pixels to a segmentation."""
+
+from datetime import datetime
+
+import numpy as np
+
+from solarseg_cli.aia import instrument, noise
+from solarseg_cli.aia.observation import Observation
+from solarseg_cli.errors import BadInputError
+from solarseg_cli.pipeline.plan import Job
+from solarseg_cli.pipeline.settings import Settings
+from solarseg_cli.pipeline.smoothing import Prepared, prepare
+from solarseg_cli.products.preview import make_preview
+from solarseg_cli.products.segmentation import Origin, Segmentation
+from solarseg_cli.products.store import Columns
+from solarseg_cli.segmentation.model import Model, Scene, draw_points, fit
+from solarseg_cli.segmentation.sums import sum_by_label
+from solarseg_cli.segmentation.transform import Transform
+
+
+def transform_of(settings: Settings) -> Transform:
+    return Transform(settings.beta, settings.gamma, settings.metric)
+
+
+def _log_temperatures(settings: Settings) -> np.ndarray:
+    return np.array([instrument.CHANNELS[band].log_temperature for band in sorted(settings.bands)])
+
+
+def scene_of(job: Job, prepared: Prepared, reference: datetime | None) -> Scene:
+    """In DN at nominal exposures and at the sensitivity of ``reference``."""
+    scales = prepared.observation.nominal_scales * job.sensitivity_scales(reference)
+    return Scene(prepared.smoothed_rows, prepared.usable, scales)
+
+
+def fit_model(points: np.ndarray, settings: Settings, name: str) -> Model:
+    try:
+        return fit(
+            points,
+            transform_of(settings),
+            settings.k,
+            _log_temperatures(settings),
+            starts=settings.starts,
+            seed=settings.seed,
+        )
+    except BadInputError as error:
+        raise BadInputError(f"{name}: {error}") from None
+
+
+def _segments(observation: Observation, labels: np.ndarray, model: Model, settings: Settings, rows: int) -> Columns:
+    """The SEGMENTS table. A row beyond the model's is the saturated pixels'."""
+    sums, k = sum_by_label(observation.counts, labels, rows), len(model.centres)
+    bands = observation.bands
+    centres, warmth = np.full((rows, len(bands["band"])), np.nan), np.full(rows, np.nan)
+    centres[:k], warmth[:k] = model.centres, model.warmth(_log_temperatures(settings))
+    nominal = sums.counts * observation.nominal_scales
+    variances = [
+        noise.variance_of_sum(band, sums.positive_counts[:, i], sums.pixels, bands["binned"][i])
+        for i, band in enumerate(bands["band"])
+    ]
+    with np.errstate(invalid="ignore", divide="ignore"):  # under --model a segment can be empty
+        per_band = {
+            "counts": sums.counts,
+            "error": np.sqrt(variances).T,
+            "rate": sums.counts / sums.pixels[:, None] / bands["exposure"],
+            "phi": nominal / nominal.sum(axis=1, keepdims=True),
+            "centre": centres,
+        }
+    label = np.arange(1, rows + 1, dtype=np.int16)
+    columns = {"label": label, "npix": sums.pixels, "saturated": label > k, "logt_proxy": warmth}
+    for quantity, values in per_band.items():
+        columns |= {f"{quantity}_{band}": values[:, i] for i, band in enumerate(bands["band"])}
+    return columns
+
+
+def label_set(job: Job, prepared: Prepared, model: Model, origin: Origin | None) -> Segmentation:
+    """Label a set with a model. With no ``origin``, the model was fitted to this very set."""
+    observation, (rows, columns), k = prepared.observation, prepared.window, len(model.centres)
+    labels, objective = model.assign(scene_of(job, prepared, origin and origin.time))
+    if prepared.saturated is not None:
+        labels[prepared.saturated] = k + 1
+    return Segmentation(
+        np.ascontiguousarray(labels[rows, columns]),
+        observation.grid.window(rows, columns),
+        observation.viewpoint,
+        _segments(observation, labels, model, job.settings, k + (prepared.saturated is not None)),
+        observation.bands,
+        objective,
+        origin or Origin(job.images.time, objective),
+        make_preview(observation.counts[:, rows, columns], observation.bands["band"]),
+        job.provenance(),
+    )
+
+
+def segment_set(job: Job) -> Segmentation:
+    prepared, transform = prepare(job), transform_of(job.settings)
+    if stored := job.plan.model:
+        return label_set(job, prepared, Model(transform, stored.centres), stored.origin)
+    points = draw_points(scene_of(job, prepared, None), transform)
+    name = job.images.name
+    if prepared.saturated is not None:
+        name += f" ({np.count_nonzero(prepared.saturated):,} pixels are saturated)"
+    return label_set(job, prepared, fit_model(points, job.settings, name), None)

@@ -1,0 +1,1 @@
+"""The FITS layout of each product, with one writer and one reader."""

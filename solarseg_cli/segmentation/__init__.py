@@ -1,0 +1,1 @@
+"""Smoothing, the transform, k-means and sums, on plain arrays."""

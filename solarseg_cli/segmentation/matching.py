@@ -1,0 +1,40 @@
+"""How well two labellings of the same pixels agree."""
+
+import numpy as np
+
+from solarseg_cli.threads import in_parallel, spans
+
+PIXELS_PER_TASK = 1 << 20
+
+
+def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Entry (i, j) counts the pixels with label i + 1 in ``first`` and j + 1 in ``second``."""
+    rows, columns = int(first.max()) + 1, int(second.max()) + 1
+    first, second = first.ravel(), second.ravel()
+
+    def count(span: slice) -> np.ndarray:
+        return np.bincount(first[span].astype(np.intp) * columns + second[span], minlength=rows * columns)
+
+    return np.sum(in_parallel(count, spans(first.size, PIXELS_PER_TASK)), axis=0).reshape(rows, columns)[1:, 1:]
+
+
+def adjusted_rand_index(table: np.ndarray) -> float:
+    """Hubert and Arabie (1985), from a table of overlaps."""
+
+    def pairs(counts: np.ndarray) -> float:
+        return float((counts * (counts - 1.0)).sum() / 2)
+
+    in_first, in_second = pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
+    by_chance = in_first * in_second / max(pairs(table.sum()), 1)
+    at_most = (in_first + in_second) / 2
+    return 1.0 if at_most == by_chance else (pairs(table) - by_chance) / (at_most - by_chance)
+
+
+def best_relabelling(table: np.ndarray) -> np.ndarray:
+    """Indexed by a label of the second labelling: its partner in the first, or 0 if it has none."""
+    from scipy.optimize import linear_sum_assignment
+
+    partners = np.zeros(table.shape[1] + 1, np.int16)
+    rows, columns = linear_sum_assignment(table, maximize=True)
+    partners[columns + 1] = rows + 1
+    return partners
