@@ -18,7 +18,9 @@ def require_writable(path: Path, *, overwrite: bool) -> None:
         if path.exists() and not path.is_file():
             raise CannotWriteError(f"{path}: this exists and is not a regular file")
         if path.exists() and not overwrite:
-            raise CannotWriteError(f"{path}: this exists and was not made the same way; --overwrite replaces it")
+            raise CannotWriteError(
+                f"{path}: this exists, and is not what this command would write; --overwrite replaces it"
+            )
         if not folder.is_dir():
             raise CannotWriteError(f"{path}: there is no folder {path.parent}")
     except (OSError, RuntimeError) as error:  # the second is a loop of symbolic links

@@ -1,7 +1,9 @@
 """How every numba kernel is compiled: cached on disk, and free of the GIL."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,6 +18,20 @@ def _compile(function: Function, **options: Any) -> Function:
         return cast(Function, compiler(cache=True)(function))
     except RuntimeError:  # no writable folder at all: slow to start, but right
         return cast(Function, compiler()(function))
+
+
+def skip_blas_probe() -> None:
+    """numba imports scipy.linalg (0.15 s) only to learn whether it has BLAS, which our kernels never call.
+
+    This holds for the whole process, so it is for the command alone.
+    """
+    probed = "scipy.linalg.cython_blas"
+    if probed not in sys.modules:
+        sys.modules[probed] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[probed]
 
 
 def kernel(function: Function) -> Function:

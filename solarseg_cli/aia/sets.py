@@ -78,13 +78,13 @@ class FrameSet(ImageSet):
         return min((time for frame in self.frames if (time := frame.time)), default=None)
 
     def select(self, bands: Sequence[int]) -> "FrameSet":
+        _require_bands(self.name, sorted({frame.band for frame in self.frames}), bands, self.remark)
         chosen: dict[int, Frame] = {}
         for frame in self.frames:
             if frame.band in bands and chosen.setdefault(frame.band, frame) is not frame:
                 raise BadInputError(
                     f"{frame.name}: band {frame.band} is repeated; {chosen[frame.band].name} has it too"
                 )
-        _require_bands(self.name, sorted({frame.band for frame in self.frames}), bands, self.remark)
         timed = sorted((time, frame.name) for frame in chosen.values() if (time := frame.time))
         if timed and timed[-1][0] - timed[0][0] > instrument.MAX_SET_SPAN:
             middle = timed[len(timed) // 2][0]
@@ -95,12 +95,13 @@ class FrameSet(ImageSet):
             )
         return FrameSet(self.name, [chosen[band] for band in sorted(bands)])
 
-    def _sources(self) -> list[tuple[str, Hdu | np.ndarray]]:
-        return list({frame.name: frame.source for frame in self.frames}.items())
+    def _sources(self) -> dict[str, Hdu | np.ndarray]:
+        return {frame.name: frame.source for frame in self.frames}
 
     def fingerprints(self) -> list[str]:
-        digests = [fingerprint([s]) if isinstance(s, Hdu) else _array_digest(s) for _, s in self._sources()]
-        return [*digests, *(f"{frame.band} {frame.plane}" for frame in self.frames if frame.plane)]
+        sources = [frame.source for frame in self.frames if not frame.plane] or [self.frames[0].source]
+        digests = in_parallel(lambda s: fingerprint(s) if isinstance(s, Hdu) else _array_digest(s), sources)
+        return [*digests, *(f"{f.band} {f.plane} {f.cards.text('EXPTIME')}" for f in self.frames)]
 
     def checksums(self) -> list[tuple[str, str]]:
         def checksum(item: tuple[str, Hdu | np.ndarray]) -> tuple[str, str]:
@@ -111,7 +112,7 @@ class FrameSet(ImageSet):
                 else (name, _array_digest(source))
             )
 
-        return in_parallel(checksum, self._sources())
+        return in_parallel(checksum, self._sources().items())
 
     def read(self, ignored_bits: tuple[int, ...]) -> Observation:
         return read_observation(self.frames, ignored_bits)

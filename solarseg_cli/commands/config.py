@@ -9,6 +9,7 @@ import click
 import yaml
 
 from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.pipeline.settings import PARSERS, checked
 
 MAX_BYTES = 100_000  # a full config is under 1 kB
 NO_VALUE = ("", "~", "null", "none")
@@ -36,6 +37,14 @@ def _parameters(command: click.Command) -> dict[str, click.Parameter]:
     return {max(one.opts, key=len).lstrip("-"): one for one in options}
 
 
+def _check(path: Path, name: str, value: Any) -> None:
+    """Here, where the message can name the file."""
+    try:
+        checked({name: value} if name in PARSERS else {})
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
 def _defaults(path: Path, command: click.Command, section: Any) -> dict[str, Any]:
     if not isinstance(section, dict):
         raise UsageError(f"{path}: the section {command.name!r} must hold lines such as 'sigma: 5', indented")
@@ -48,6 +57,7 @@ def _defaults(path: Path, command: click.Command, section: Any) -> dict[str, Any
         if any(isinstance(one, dict | list) for one in values):
             raise UsageError(f"{path}: {key} must be one value or a plain list")
         if texts := [str(one) for one in values if str(one).lower() not in NO_VALUE]:
+            _check(path, str(parameter.name), texts if parameter.multiple else ",".join(texts))
             defaults[str(parameter.name)] = texts if parameter.multiple else ",".join(texts)
     return defaults
 

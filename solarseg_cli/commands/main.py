@@ -34,7 +34,7 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             message, status = "interrupted", 128 + signal.SIGINT
         click.echo(f"solarseg: {message}", err=True)
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(
@@ -54,7 +54,7 @@ def solarseg() -> None:
 def run() -> None:
     """The entry point. It tunes the whole process, which a program that imports us must not suffer."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we use BLAS on 3 x 3 matrices; its idle threads spin
-    gc.set_threshold(200_000)  # imports make many objects and little garbage
+    gc.set_threshold(1_000_000)  # imports make many objects and little garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so partial files are removed
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

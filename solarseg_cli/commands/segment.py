@@ -28,7 +28,7 @@ Example:
 @option("--model", type=options.PATH, help="Assign with the centres and settings of an earlier product; no fit.")
 @option("--degradation-table", type=options.PATH, help="SolarSoft's AIA response table, for --model across months.")
 @option("--seed", metavar="N", default_text="0", help="Seed of the random starts.")
-@option("--starts", metavar="N", default_text="6 to 24, by k", help="Number of k-means++ starts.")
+@option("--starts", metavar="N", default_text="4 to 12, by k", help="Number of k-means++ starts.")
 @options.plot
 @options.general
 def segment(

@@ -6,9 +6,10 @@ import io
 import math
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +139,11 @@ def scan(path: Path) -> list[Hdu]:
             if size > 8 * MAX_VALUES:
                 raise BadInputError(f"{path}: the header claims {size:,} bytes; the limit is {8 * MAX_VALUES:,}")
             hdus.append(Hdu(path, len(hdus), cards, raw, file.tell(), size))
-            file.seek(padded(size), io.SEEK_CUR)
+            if size:  # reading the last byte tells a cut-off file without its pixels
+                file.seek(size - 1, io.SEEK_CUR)
+                if not file.read(1):
+                    raise BadInputError(f"{path}: the file is cut off; its header promises {size:,} bytes of data")
+                file.seek(padded(size) - size, io.SEEK_CUR)
             block = file.read(BLOCK_BYTES)
     return hdus
 
@@ -150,7 +155,7 @@ def read_data(hdu: Hdu, spare_bytes: int = 0) -> np.ndarray:
         file.seek(hdu.data_start)
         got = file.readinto(buffer[: padded(hdu.data_bytes)].data)
     if got < hdu.data_bytes:
-        raise BadInputError(f"{hdu.path}: the file is cut off ({got:,} of {hdu.data_bytes:,} bytes of data)")
+        raise BadInputError(f"{hdu.path}: the file was cut off while it was being read")
     if hdu.datasum is not None and word_sum(buffer) != hdu.datasum % 0xFFFFFFFF:
         raise BadInputError(f"{hdu.path}: the file is damaged (its data do not match DATASUM)")
     return buffer
@@ -158,12 +163,17 @@ def read_data(hdu: Hdu, spare_bytes: int = 0) -> np.ndarray:
 
 def file_digest(path: Path) -> str:
     """SHA-256, as ``sha256sum`` prints it."""
-    with _reading(path), path.open("rb") as file:
+    with _reading(path):
+        status = path.stat()
+        return _digest(path, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=256)
+def _digest(path: Path, *version: int) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def fingerprint(hdus: Sequence[Hdu]) -> str:
-    """A digest that changes with the content, and reads no pixels where the headers hold their checksums."""
-    if all(hdu.datasum is not None for hdu in hdus):
-        return hashlib.sha256(b"".join(hdu.raw_header for hdu in hdus)).hexdigest()
-    return file_digest(hdus[0].path)
+def fingerprint(hdu: Hdu) -> str:
+    """A digest that changes with the content, and reads no pixels where the header holds their checksum."""
+    return file_digest(hdu.path) if hdu.datasum is None else hashlib.sha256(hdu.raw_header).hexdigest()

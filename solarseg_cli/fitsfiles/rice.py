@@ -60,28 +60,25 @@ def _decode_tile(stream: np.ndarray, bit: int, end: int, width: int, block: int,
                 value += (folded >> 1) ^ -(folded & 1)
                 values[i] = value
         else:
-            word, limit = _window(stream, bit), bit + FRESH_BITS
+            # Reloading the window at a steady beat, before it runs out, keeps the branches predictable.
+            beat = uint64(7 if split < 3 else 3 if split < 8 else 1)
+            word, room = uint64(0), 0
             for i in pixels:
-                zeros = _leading_zeros(word)
+                if i & beat == 0:
+                    word, room = _window(stream, bit), FRESH_BITS
+                zeros, skipped = _leading_zeros(word), 0
+                while zeros + 1 + split > room:
+                    passed = min(zeros, room)
+                    bit, skipped = bit + passed, skipped + passed
+                    if bit > end:
+                        return False
+                    word, room = _window(stream, bit), FRESH_BITS
+                    zeros = _leading_zeros(word)
                 length = zeros + 1 + split
-                if bit + length <= limit:
-                    # The top bits are the zeros, a 1 worth 2^split, and the low part.
-                    folded = int64(word >> uint64(64 - length)) + ((zeros - 1) << split)
-                    word <<= uint64(length)
-                    bit += length
-                else:
-                    first = bit
-                    word = _window(stream, bit)
-                    while _leading_zeros(word) + 1 + split > FRESH_BITS:
-                        bit += min(_leading_zeros(word), FRESH_BITS)
-                        if bit > end:
-                            return False
-                        word = _window(stream, bit)
-                    zeros, limit = _leading_zeros(word), bit + FRESH_BITS
-                    length = zeros + 1 + split
-                    folded = int64(word >> uint64(64 - length)) + ((bit - first + zeros - 1) << split)
-                    word <<= uint64(length)
-                    bit += length
+                # The top bits are the zeros, a 1 worth 2^split, and the low part.
+                folded = int64(word >> uint64(64 - length)) + ((skipped + zeros - 1) << split)
+                word <<= uint64(length)
+                bit, room = bit + length, room - length
                 value += (folded >> 1) ^ -(folded & 1)
                 values[i] = value
         if bit > end:

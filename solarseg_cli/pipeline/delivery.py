@@ -19,8 +19,10 @@ class Delivery:
 
 def make_product(job: Job) -> Product:
     """The compiled kernels load only here, so that a run with nothing to do stays quick."""
+    from solarseg_cli import jit
     from solarseg_cli.pipeline import segmenting, smoothing
 
+    jit.skip_blas_probe()
     return smoothing.smooth_set(job) if job.plan.command == "smooth" else segmenting.segment_set(job)
 
 

@@ -29,29 +29,25 @@ class Outputs:
     def needs_product(self, path: Path, recipe: str) -> bool:
         if path.suffix.lower() in (*FIGURE_SUFFIXES, ".gz"):
             raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
-        ours = False
-        if os.path.isfile(path):
-            with suppress(BadInputError):
-                hdus = scan(path)
-                ours = bool(store.kind_of(hdus)) and hdus[0].cards.text("RECIPE") == recipe
-                if ours:
-                    store.require_whole(hdus)  # if it has been damaged, it is made again
-                    return self._keep(path)
-        return self._claim(path, ours)
+        with suppress(BadInputError):
+            if os.path.isfile(path) and (hdus := scan(path))[0].cards.text("RECIPE") == recipe:
+                store.require_whole(hdus)
+                return self._keep(path)
+        return self._claim(path)
 
     def needs_figure(self, path: Path, recipe: str) -> bool:
         with suppress(OSError):
             if path.is_file() and FIGURE_MARK.format(recipe).encode() in path.read_bytes():
                 return self._keep(path)
-        return self._claim(path, False)
+        return self._claim(path)
 
     def _keep(self, path: Path) -> bool:
         with suppress(OSError):  # a read-only product is up to date all the same
             os.utime(path)
         return False
 
-    def _claim(self, path: Path, ours: bool) -> bool:
+    def _claim(self, path: Path) -> bool:
         if os.path.exists(path) and any(_same_file(path, source) for source in self.inputs):
             raise CannotWriteError(f"{path}: this is an input of the command, and is never overwritten")
-        require_writable(path, overwrite=self.overwrite or ours)
+        require_writable(path, overwrite=self.overwrite)
         return True

@@ -75,7 +75,7 @@ def _segments(observation: Observation, labels: np.ndarray, model: Model, settin
 def label_set(job: Job, prepared: Prepared, model: Model, origin: Origin | None) -> Segmentation:
     """Label a set with a model. With no ``origin``, the model was fitted to this very set."""
     observation, (rows, columns), k = prepared.observation, prepared.window, len(model.centres)
-    labels, objective = model.assign(scene_of(job, prepared, origin and origin.time))
+    labels, objective = model.assign(scene_of(job, prepared, origin.time if origin else None))
     if prepared.saturated is not None:
         labels[prepared.saturated] = k + 1
     return Segmentation(

@@ -19,7 +19,7 @@ class AlphaKMeans(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     n_clusters : int
-        The number of clusters.
+        The number of clusters. The default is scikit-learn's; the command's is 20.
     beta, gamma : float
         The power, above 0, and the pseudo-count, at least 0.
     metric : {"cosine", "euclidean"}
@@ -41,7 +41,7 @@ class AlphaKMeans(ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_clusters: int = 20,
+        n_clusters: int = 8,
         *,
         beta: float = 0.3,
         gamma: float = 0.5,
