@@ -1,0 +1,41 @@
+"""The manual's commands and code run as printed."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_clone():
+    for name in ("sample_data", "configs"):
+        Path(name).symlink_to(ROOT / name)
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/commands.md"])
+def test_commands(name):
+    lines = [line for block in blocks(ROOT / name, "sh") for line in block.splitlines() if line.startswith("solarseg")]
+    assert lines
+    for line in lines:
+        cli(*shlex.split(line, comments=True)[1:])
+
+
+@pytest.mark.parametrize(("name", "last_result"), [("python.md", "labels"), ("products.md", "segments")])
+def test_code(name, last_result, disk_product):
+    Path("disk.fits").symlink_to(disk_product)
+    exec("\n".join(blocks(ROOT / "docs" / name, "python")), names := {})
+    assert len(names[last_result]) >= 20
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
