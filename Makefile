@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench quality clean
+.PHONY: demo test lint bench quality calibrate paper clean
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.has-package
@@ -25,6 +25,12 @@ bench: $(VENV)/.has-bench
 
 quality: $(VENV)/.has-package
 	$(BIN)/python benchmarks/quality.py
+
+calibrate: $(VENV)/.has-package
+	$(BIN)/python benchmarks/calibrate.py $(ARGS)
+
+paper: $(VENV)/.has-package
+	$(MAKE) -f paper/Makefile BIN=$(BIN)
 
 clean:
 	rm -rf output build dist

@@ -5,6 +5,7 @@ python benchmarks/run.py [SECTION...]
 
 import compileall
 import json
+import subprocess
 import sys
 import tempfile
 
@@ -61,8 +62,12 @@ def commands() -> None:
 
 
 SECTIONS = {section.__name__: section for section in (segment, start, commands)}
+SCRIPTS = {path.stem.removeprefix("bench_"): path for path in sorted(ROOT.glob("benchmarks/bench_*.py"))}
 
 if __name__ == "__main__":
     compileall.compile_dir(ROOT / "solarseg_cli", quiet=1)  # pip has done this for the peers' libraries
-    for name in sys.argv[1:] or SECTIONS:
-        SECTIONS[name]()
+    for name in sys.argv[1:] or [*SECTIONS, *SCRIPTS]:
+        if name in SECTIONS:
+            SECTIONS[name]()
+        else:
+            subprocess.run([sys.executable, SCRIPTS[name]], check=True)

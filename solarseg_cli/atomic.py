@@ -1,7 +1,6 @@
 """The one route to disk: a file appears whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,17 +29,38 @@ def require_writable(path: Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path beside ``path`` to write to; on success it is flushed to disk and takes that name."""
-    target = path.resolve()  # write through a symbolic link, not over it
-    partial = target.with_name(PARTIAL_PREFIX + secrets.token_hex(6))
+def writing(path: Path) -> Iterator[None]:
+    """Failures to write become messages."""
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
+        yield
     except OSError as error:
         raise CannotWriteError(f"{path}: cannot write it ({error.strerror or error})") from None
+
+
+def make_folder(folder: Path) -> None:
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[Path]:
+    """Yields a path beside ``path`` to write to; on success it is flushed to disk and takes that name.
+
+    A ``sole_writer``, who holds a lock, always gets the same path, and so takes over what a killed run left.
+    """
+    target = path.resolve()  # write through a symbolic link, not over it
+    partial = target.with_name(PARTIAL_PREFIX + (target.name if sole_writer else os.urandom(6).hex()))
+    try:
+        with writing(path):
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(target)
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def write_bytes(path: Path, content: bytes, *, sole_writer: bool = False) -> None:
+    with replacing(path, sole_writer=sole_writer) as partial:
+        partial.write_bytes(content)

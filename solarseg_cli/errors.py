@@ -23,6 +23,26 @@ class UnusableFrameError(BadInputError):
     """A sound file that does not show the Sun: a dark, an eclipse, a calibration frame."""
 
 
+class NoDataError(BadInputError):
+    """The archive has no good set for a time: it is absent, dark or eclipsed."""
+
+
+class NotFitsError(BadInputError):
+    """A file of another kind, as opposed to a damaged one."""
+
+
+class ArchiveError(SolarsegError):
+    """An archive or scheduler that cannot be reached, or does not deliver."""
+
+    status = 69
+
+
+class TryLaterError(SolarsegError):
+    """No data yet for the time asked, or another run is at work."""
+
+    status = 75
+
+
 class CannotWriteError(SolarsegError):
     """An output that cannot, or must not, be written."""
 

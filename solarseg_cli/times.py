@@ -7,6 +7,10 @@ YEAR_FIRST = re.compile(r"(\d{4})[-./](\d\d?)[-./](\d\d?)(?:[T_ ]+(\d\d?)(.*))?"
 COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[T_ ](\d\d)(.*))?")
 YEAR_LAST = re.compile(r"\d\d?[-./]\d\d?[-./]\d\d(\d\d)?\b.*")
 MONTH_NAMED = re.compile(r"(?=.*(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC))(?=.*\b\d{4}\b).*")
+STAMP = "%Y%m%d_%H%M%S"  # a time in a file's name
+UNITS = {1: "s sec second", 60: "m min minute", 3600: "h hr hour", 86400: "d day", 604800: "w week"}
+SECONDS_PER = {name: seconds for seconds, names in UNITS.items() for name in names.split()}
+LONGEST_DURATION_S = 100 * 365 * 86400
 
 
 def parse_time(text: str) -> datetime:
@@ -47,6 +51,26 @@ def _leap_seconds(atomic_time: datetime) -> timedelta:
 
     roughly = atomic_time - timedelta(seconds=float(erfa.dat(*atomic_time.timetuple()[:3], 0.0)))
     return timedelta(seconds=float(erfa.dat(*roughly.timetuple()[:3], 0.0)))
+
+
+def parse_duration(text: str) -> timedelta:
+    """Such as 12s, 15min, 1.5 hours or 2d."""
+    if text.strip() == "0":
+        return timedelta(0)
+    parts = re.fullmatch(rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(SECONDS_PER)})(?:(?<=[a-z]{{2}})s)?", text.strip().lower())
+    if not parts or float(parts[1]) * SECONDS_PER[parts[2]] > LONGEST_DURATION_S:
+        raise ValueError("must be a duration with its unit, such as 12s, 15min, 1h or 2d")
+    return timedelta(seconds=float(parts[1]) * SECONDS_PER[parts[2]])
+
+
+def in_words(duration: timedelta) -> str:
+    seconds = duration.total_seconds()
+    unit = next((unit for unit in ("d", "h", "min") if seconds >= 2 * SECONDS_PER[unit]), "s")
+    return f"{seconds / SECONDS_PER[unit]:.3g} {unit}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def iso(time: datetime) -> str:

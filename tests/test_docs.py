@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -20,11 +20,14 @@ def _as_in_a_clone():
         Path(name).symlink_to(ROOT / name)
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/commands.md"])
-def test_commands(name):
-    lines = [line for block in blocks(ROOT / name, "sh") for line in block.splitlines() if line.startswith("solarseg")]
-    assert lines
-    for line in lines:
+def commands_of(page):
+    lines = [line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
+    return [line for line in lines if line.startswith("solarseg")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_commands(page):
+    for line in commands_of(page):
         cli(*shlex.split(line, comments=True)[1:])
 
 

@@ -85,6 +85,10 @@ class Frame:
             return commanded_ms / 1000 if commanded_ms else instrument.CHANNELS[self.band].nominal_exposure_s
         return self.cards.required("EXPTIME", "XPOSURE")
 
+    def require_light(self, brightest: float) -> None:
+        if not brightest > 0:
+            raise UnusableFrameError(f"{self.name}: band {self.band} is dark or blank: no pixel is above 0")
+
     def require_usable(self, ignored_bits: tuple[int, ...] = ()) -> None:
         if faults := instrument.quality_faults(self.quality, ignored_bits):
             raise UnusableFrameError(f"{self.name}: QUALITY says: {', '.join(faults)}")

@@ -8,7 +8,7 @@ import numpy as np
 from solarseg_cli.aia import alignment, instrument, noise
 from solarseg_cli.aia.borders import blank_filled_borders
 from solarseg_cli.aia.frames import Frame
-from solarseg_cli.errors import BadInputError, UnusableFrameError
+from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.pixels import read_pixels
 from solarseg_cli.products import wcs
 from solarseg_cli.products.cube import UNSELECTED, Cube
@@ -44,8 +44,7 @@ def _to_counts(image: np.ndarray, frame: Frame, grid: Grid) -> np.ndarray | None
     if lowest < instrument.MISSING_BELOW_DN or highest == np.inf:
         image[(image < instrument.MISSING_BELOW_DN) | (image == np.inf)] = np.nan
         highest = np.fmax.reduce(image, axis=None)
-    if not highest > 0:
-        raise UnusableFrameError(f"{frame.name}: band {frame.band} is dark or blank: no pixel is above 0")
+    frame.require_light(highest)
     if grid.matrix[0][1] == 0 and frame.cards.text("CDELT1"):
         blank_filled_borders(image, grid.scale)
     return image > instrument.SATURATION_DN if highest > instrument.SATURATION_DN else None

@@ -13,8 +13,9 @@ import numpy as np
 from solarseg_cli.aia import instrument
 from solarseg_cli.aia.frames import Frame
 from solarseg_cli.aia.observation import Observation, cube_observation, read_observation
+from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.fitsfiles.hdus import Hdu, file_digest, fingerprint
+from solarseg_cli.fitsfiles.hdus import Hdu, fingerprint
 from solarseg_cli.products import store, wcs
 from solarseg_cli.products.cube import Cube, read_cube
 from solarseg_cli.threads import in_parallel

@@ -3,11 +3,12 @@
 import difflib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 import yaml
 
+from solarseg_cli.commands.options import top_command
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.pipeline.settings import PARSERS, checked
 
@@ -33,6 +34,11 @@ def _unknown(path: Path, what: str, name: str, known: Iterable[str]) -> UsageErr
 
 
 def _parameters(command: click.Command) -> dict[str, click.Parameter]:
+    """Those of a group are all that any of its members takes."""
+    if isinstance(command, click.Group):
+        ctx = click.get_current_context()
+        members = filter(None, (command.get_command(ctx, name) for name in command.list_commands(ctx)))
+        return {name: one for member in members for name, one in _parameters(member).items()}
     options = [one for one in command.params if isinstance(one, click.Option) and one.name != "config"]
     return {max(one.opts, key=len).lstrip("-"): one for one in options}
 
@@ -57,7 +63,8 @@ def _defaults(path: Path, command: click.Command, section: Any) -> dict[str, Any
         if any(isinstance(one, dict | list) for one in values):
             raise UsageError(f"{path}: {key} must be one value or a plain list")
         if texts := [str(one) for one in values if str(one).lower() not in NO_VALUE]:
-            _check(path, str(parameter.name), texts if parameter.multiple else ",".join(texts))
+            if command.name in ("segment", "smooth"):
+                _check(path, str(parameter.name), texts if parameter.multiple else ",".join(texts))
             defaults[str(parameter.name)] = texts if parameter.multiple else ",".join(texts)
     return defaults
 
@@ -90,11 +97,15 @@ def read_config(path: Path, ctx: click.Context) -> dict[str, Any]:
         raise UsageError(f"{path}: this is not valid YAML ({cause})") from None
     if not isinstance(sections, dict):
         raise UsageError(f"{path}: a config needs a section for each command, such as 'segment:'")
-    commands, defaults = getattr(ctx.find_root().command, "commands", {}), {}
-    for name, section in sections.items():
-        if name.lower() in _parameters(ctx.command) and name.lower() not in commands:
-            raise UsageError(f"{path}: {name!r} must stand, indented, under a section such as '{ctx.command.name}:'")
-        if name.lower() not in commands:
-            raise _unknown(path, "section", name, commands)
-        defaults[name.lower()] = _defaults(path, commands[name.lower()], section or {})
-    return defaults.get(ctx.command.name, {})
+    root = ctx.find_root()
+    group = cast(click.Group, root.command)
+    own = top_command(ctx)
+    names, defaults = group.list_commands(root), {}
+    for key, section in sections.items():
+        name = key.lower()
+        if name in _parameters(ctx.command) and name not in names:
+            raise UsageError(f"{path}: {key!r} must stand, indented, under a section such as '{own}:'")
+        if (command := group.get_command(root, name)) is None:
+            raise _unknown(path, "section", key, names)
+        defaults[name] = _defaults(path, command, section or {})
+    return defaults.get(own, {})

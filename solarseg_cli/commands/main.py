@@ -4,17 +4,16 @@ import gc
 import os
 import signal
 import sys
+from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from solarseg_cli import __version__
-from solarseg_cli.commands.compare import compare
-from solarseg_cli.commands.plot import plot
-from solarseg_cli.commands.segment import segment
-from solarseg_cli.commands.smooth import smooth
 from solarseg_cli.errors import SolarsegError
 
+NAMES = ("fetch", "segment", "smooth", "compare", "tune", "dem", "track", "sizer", "plot")
 OUT_OF_MEMORY = 71  # EX_OSERR in sysexits.h
 
 EXAMPLE = """\b
@@ -24,6 +23,14 @@ Example:
 
 
 class Commands(click.Group):
+    """Each command loads when it is asked for, from the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in NAMES if find_spec(f"solarseg_cli.commands.{name}")]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return resolve_name(f"solarseg_cli.commands.{name}:{name}") if name in self.list_commands(ctx) else None
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -39,7 +46,6 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[segment, smooth, compare, plot],
     epilog=EXAMPLE,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -47,7 +53,7 @@ class Commands(click.Group):
 def solarseg() -> None:
     """Segment SDO/AIA images into regions of like thermal make-up.
 
-    Exit status: 0 done, 2 usage, 65 bad input, 74 cannot write.
+    Exit status: 0 done, 2 usage, 65 bad input, 69 archive unreachable, 74 cannot write, 75 try later.
     """
 
 

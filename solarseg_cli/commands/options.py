@@ -12,12 +12,17 @@ from solarseg_cli.commands import report
 Decorator = Callable[[Any], Any]
 
 
+def top_command(ctx: click.Context) -> str:
+    """The methods of ``sizer`` share its config section and its variables."""
+    return str(ctx.find_root().invoked_subcommand)
+
+
 class Option(click.Option):
     """Also read from SOLARSEG_<COMMAND>_<NAME>, then SOLARSEG_<NAME>."""
 
     def resolve_envvar_value(self, ctx: click.Context) -> str | None:
         name = max(self.opts, key=len).lstrip("-")
-        keys = (f"SOLARSEG_{key}".upper().replace("-", "_") for key in (f"{ctx.command.name}_{name}", name))
+        keys = (f"SOLARSEG_{key}".upper().replace("-", "_") for key in (f"{top_command(ctx)}_{name}", name))
         return next(filter(None, map(os.environ.get, keys)), None)
 
 

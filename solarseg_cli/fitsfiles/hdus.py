@@ -9,13 +9,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
 
-from solarseg_cli.errors import BadInputError
+from solarseg_cli.digests import file_digest
+from solarseg_cli.errors import BadInputError, NotFitsError
 from solarseg_cli.fitsfiles.cards import Cards
 
 BLOCK_BYTES = 2880
@@ -119,7 +119,7 @@ def _require_fits(block: bytes, path: Path) -> None:
         raise BadInputError(f"{path}: the file is empty")
     if not block.startswith(b"SIMPLE  ="):
         known = (kind for signature, kind in SIGNATURES.items() if block.lstrip().startswith(signature))
-        raise BadInputError(f"{path}: this is {next(known, 'not a FITS file')}")
+        raise NotFitsError(f"{path}: this is {next(known, 'not a FITS file')}")
 
 
 def scan(path: Path) -> list[Hdu]:
@@ -159,19 +159,6 @@ def read_data(hdu: Hdu, spare_bytes: int = 0) -> np.ndarray:
     if hdu.datasum is not None and word_sum(buffer) != hdu.datasum % 0xFFFFFFFF:
         raise BadInputError(f"{hdu.path}: the file is damaged (its data do not match DATASUM)")
     return buffer
-
-
-def file_digest(path: Path) -> str:
-    """SHA-256, as ``sha256sum`` prints it."""
-    with _reading(path):
-        status = path.stat()
-        return _digest(path, status.st_ino, status.st_size, status.st_ctime_ns)
-
-
-@lru_cache(maxsize=256)
-def _digest(path: Path, *version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def fingerprint(hdu: Hdu) -> str:

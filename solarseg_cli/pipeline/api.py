@@ -20,8 +20,9 @@ from solarseg_cli.pipeline.segmenting import segment_set
 from solarseg_cli.pipeline.smoothing import smooth_set
 from solarseg_cli.products.comparison import Comparison
 from solarseg_cli.products.cube import Cube
-from solarseg_cli.products.kinds import Product, read_product
+from solarseg_cli.products.kinds import read_product
 from solarseg_cli.products.segmentation import Segmentation
+from solarseg_cli.products.store import Product
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

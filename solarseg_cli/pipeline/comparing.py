@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from solarseg_cli.digests import digest, file_digest
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.fitsfiles.hdus import file_digest
-from solarseg_cli.pipeline.plan import digest
 from solarseg_cli.products.comparison import NOT_COMPARED, Comparison
 from solarseg_cli.products.segmentation import Segmentation, read_segmentation
 from solarseg_cli.products.store import Provenance

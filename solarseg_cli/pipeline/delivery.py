@@ -3,30 +3,27 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from solarseg_cli.pipeline.outputs import Outputs
-from solarseg_cli.pipeline.plan import Job
-from solarseg_cli.products.kinds import Product, read_product
+from solarseg_cli.products.kinds import read_product
+from solarseg_cli.products.store import Product
+
+P = TypeVar("P", bound=Product)
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Delivery(Generic[P]):
     path: Path
-    product: Product
+    product: P
     written: bool  # False if it was up to date
     figure: Path | None
 
-
-def make_product(job: Job) -> Product:
-    """The compiled kernels load only here, so that a run with nothing to do stays quick."""
-    from solarseg_cli import jit
-    from solarseg_cli.pipeline import segmenting, smoothing
-
-    jit.skip_blas_probe()
-    return smoothing.smooth_set(job) if job.plan.command == "smooth" else segmenting.segment_set(job)
+    def summary(self) -> dict[str, Any]:
+        return {"output": str(self.path), "figure": self.figure and str(self.figure), "written": self.written}
 
 
-def deliver(make: Callable[[], Product], recipe: str, path: Path, outputs: Outputs, *, plot: bool) -> Delivery:
+def deliver(make: Callable[[], P], recipe: str, path: Path, outputs: Outputs, *, plot: bool) -> Delivery[P]:
     """Both outputs are checked before any work, so that a refusal leaves nothing behind."""
     needed = outputs.needs_product(path, recipe)
     figure = path.with_suffix(".png") if plot else None

@@ -1,7 +1,5 @@
 """A run's settings joined with the files that they name: the model, the masks and the degradation table."""
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -13,8 +11,8 @@ import numpy as np
 from solarseg_cli.aia.degradation import read_degradation_table
 from solarseg_cli.aia.instrument import BANDS
 from solarseg_cli.aia.sets import ImageSet
+from solarseg_cli.digests import digest, file_digest
 from solarseg_cli.errors import UsageError
-from solarseg_cli.fitsfiles.hdus import file_digest
 from solarseg_cli.pipeline.masks import MaskImage, read_mask
 from solarseg_cli.pipeline.settings import FIT_SETTINGS, SMOOTHING_SETTINGS, Settings, checked
 from solarseg_cli.products import store
@@ -86,10 +84,6 @@ def with_model(plan: Plan, model: StoredModel, name: str) -> Plan:
     return replace(plan, given={**model.settings, **plan.given}, model=model)
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps([store.FORMAT_VERSION, *parts], sort_keys=True).encode()).hexdigest()[:32]
-
-
 @dataclass(frozen=True)
 class Job:
     """One set, with everything settled."""
@@ -110,7 +104,7 @@ class Job:
             "model": model and model.identity,
             "degradation-table": table and file_digest(Path(table)),
         }
-        return digest(self.plan.command, self._options() | contents, self.images.fingerprints())
+        return digest(store.FORMAT_VERSION, self.plan.command, self._options() | contents, self.images.fingerprints())
 
     def provenance(self) -> store.Provenance:
         others = [(path.name, file_digest(path)) for path in self.plan.files]

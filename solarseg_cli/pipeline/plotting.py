@@ -1,45 +1,36 @@
 """Each kind of product to its figure."""
 
+import threading
 from pathlib import Path
+from pkgutil import resolve_name
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from solarseg_cli.atomic import replacing
-from solarseg_cli.figures.bands import bands_figure
-from solarseg_cli.figures.disagreement import disagreement_figure
-from solarseg_cli.figures.segments import segments_figure
 from solarseg_cli.pipeline.outputs import FIGURE_MARK
-from solarseg_cli.products.comparison import Comparison
-from solarseg_cli.products.kinds import Product
-from solarseg_cli.products.preview import read_preview
-from solarseg_cli.products.segmentation import Segmentation
-from solarseg_cli.times import iso
+from solarseg_cli.products.store import Product
+
+DRAWN_BY = {
+    "segmentation": "drawing",
+    "cube": "drawing",
+    "comparison": "drawing",
+    "tuning": "tune.drawing",
+    "dem": "dem.drawing",
+    "series": "track.drawing",
+    "scalespace": "sizer.drawing",
+}
+DRAWING = threading.Lock()  # matplotlib is not safe across threads
 
 
 def figure_of(product: Product) -> Figure:
-    settings, sky = product.provenance.settings, (product.grid, product.viewpoint)
-    heading = f"SDO/AIA  {iso(product.viewpoint.time).replace('T', ' ')} UTC" if product.viewpoint else "SDO/AIA"
-    if isinstance(product, Comparison):
-        verdict = f"adjusted Rand index {product.ari:.3f}; {1 - product.agreement:.1%} of pixels differ"
-        return disagreement_figure(
-            product.disagreement, read_preview(product.preview)[1], *sky, f"{heading}\n{verdict}"
-        )
-    sigma = settings["sigma"].replace("arcsec", "″") if "arcsec" in settings["sigma"] else f"{settings['sigma']} px"
-    if isinstance(product, Segmentation):
-        method = (
-            "Euclidean" if settings["metric"] == "euclidean" else f"β = {settings['beta']}, γ = {settings['gamma']}"
-        )
-        title = f"{heading}     k = {product.k}, {method}, σ = {sigma}"
-        profiles = np.asarray(product.per_band("phi"))
-        return segments_figure(
-            product.labels, product.k, profiles, product.bands["band"], read_preview(product.preview), *sky, title
-        )
-    return bands_figure(product.smoothed, product.bands["band"], *sky, f"{heading}     σ = {sigma}")
+    return resolve_name(f"solarseg_cli.pipeline.{DRAWN_BY[product.kind]}:figure_of")(product)
+
+
+def write_figure(figure: Figure, path: Path, recipe: str) -> None:
+    with replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower(), metadata={"Creator": FIGURE_MARK.format(recipe)})
 
 
 def save_figure(product: Product, path: Path) -> None:
-    figure, kind = figure_of(product), path.suffix[1:].lower()
-    mark = FIGURE_MARK.format(product.provenance.recipe)
-    with replacing(path) as partial:
-        figure.savefig(partial, format=kind, metadata={"Creator": mark})
+    with DRAWING:
+        write_figure(figure_of(product), path, product.provenance.recipe)

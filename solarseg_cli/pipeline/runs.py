@@ -7,11 +7,21 @@ from typing import Any
 from solarseg_cli.aia.finding import find_images
 from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.comparing import compare_segmentations
-from solarseg_cli.pipeline.delivery import deliver, make_product
+from solarseg_cli.pipeline.delivery import deliver
 from solarseg_cli.pipeline.outputs import FIGURE_SUFFIXES, Outputs
-from solarseg_cli.pipeline.plan import make_plan
+from solarseg_cli.pipeline.plan import Job, make_plan
 from solarseg_cli.pipeline.summaries import describe, summarise
 from solarseg_cli.products.kinds import read_product
+from solarseg_cli.products.store import Product
+
+
+def make_product(job: Job) -> Product:
+    """The compiled kernels load only here, so that a run with nothing to do stays quick."""
+    from solarseg_cli import jit
+    from solarseg_cli.pipeline import segmenting, smoothing
+
+    jit.skip_blas_probe()
+    return smoothing.smooth_set(job) if job.plan.command == "smooth" else segmenting.segment_set(job)
 
 
 def run_images(

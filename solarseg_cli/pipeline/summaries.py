@@ -5,7 +5,7 @@ from typing import Any
 
 from solarseg_cli.pipeline.delivery import Delivery
 from solarseg_cli.products.comparison import Comparison
-from solarseg_cli.products.kinds import Product
+from solarseg_cli.products.cube import Cube
 from solarseg_cli.products.segmentation import Segmentation
 from solarseg_cli.products.store import Columns
 from solarseg_cli.times import iso
@@ -21,7 +21,7 @@ def rows_of(columns: Columns) -> list[dict[str, Any]]:
     return [dict(zip(columns, map(_finite, row), strict=True)) for row in rows]
 
 
-def describe(product: Product) -> dict[str, Any]:
+def describe(product: Segmentation | Cube | Comparison) -> dict[str, Any]:
     summary: dict[str, Any] = {"time": product.viewpoint and iso(product.viewpoint.time), "shape": product.grid.shape}
     if isinstance(product, Comparison):
         scores = {"ari": product.ari, "agreement": product.agreement, "pixels": product.pixels}
@@ -33,6 +33,5 @@ def describe(product: Product) -> dict[str, Any]:
     return summary
 
 
-def summarise(delivery: Delivery) -> dict[str, Any]:
-    figure = delivery.figure and str(delivery.figure)
-    return {"output": str(delivery.path), "figure": figure, "written": delivery.written} | describe(delivery.product)
+def summarise(delivery: Delivery[Any]) -> dict[str, Any]:
+    return delivery.summary() | describe(delivery.product)

@@ -16,12 +16,14 @@ NOT_COMPARED, AGREE, DISAGREE = -1, 0, 1
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(store.Product):
     """Segmentation B against A, over the pixels that both label.
 
     ``disagreement`` is 1 where the labels differ after B's best relabelling, 0 where they agree, and -1 elsewhere.
     ``matches`` holds the columns of the MATCHES table, a row per label of B.
     """
+
+    kind = KIND
 
     ari: float
     disagreement: np.ndarray

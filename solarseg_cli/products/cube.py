@@ -19,8 +19,10 @@ UNSELECTED = 1 << 7  # in FLAGS; bit i says that band i is saturated
 
 
 @dataclass(frozen=True, repr=False)
-class Cube:
+class Cube(store.Product):
     """Aligned bands as (band, y, x) float32 DN: ``smoothed``, NaN where masked, and the unsmoothed ``counts``."""
+
+    kind = KIND
 
     smoothed: np.ndarray
     counts: np.ndarray

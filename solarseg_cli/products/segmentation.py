@@ -32,13 +32,15 @@ class Origin:
 
 
 @dataclass(frozen=True, repr=False)
-class Segmentation:
+class Segmentation(store.Product):
     """A label map with its per-segment sums.
 
     ``labels`` is 0 where unlabelled, 1 to k from cool to hot, and k + 1 where saturated. ``segments`` and ``bands``
     hold the columns of the SEGMENTS and BANDS tables, and ``objective`` is the mean squared distance of a pixel
     to its centre.
     """
+
+    kind = KIND
 
     labels: np.ndarray
     grid: Grid

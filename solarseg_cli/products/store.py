@@ -2,12 +2,14 @@
 
 import io
 import json
+import os
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -32,6 +34,17 @@ class Provenance:
     settings: Mapping[str, Any]  # by long option name, as --config reads them
     inputs: Sequence[tuple[str, str]]  # (name, SHA-256)
     recipe: str
+
+
+class Product(ABC):
+    """Anything that solarseg writes. ``kind`` is its PRODUCT card, and the name of its module in this package."""
+
+    kind: ClassVar[str]
+    provenance: Provenance
+
+    @abstractmethod
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the product."""
 
 
 def table_hdu(name: str, columns: Mapping[str, Any], units: Mapping[str, str] | None = None) -> fits.BinTableHDU:

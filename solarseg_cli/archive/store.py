@@ -1,0 +1,109 @@
+"""The data folder. Each download has a receipt, and only files with one are ever removed."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from solarseg_cli.archive.sources import Source
+from solarseg_cli.atomic import PARTIAL_PREFIX, make_folder, write_bytes, writing
+from solarseg_cli.digests import file_digest
+from solarseg_cli.errors import BadInputError
+from solarseg_cli.times import STAMP, parse_time
+
+LATEST, ASKED = "latest", "asked"  # shelves of receipts: fetched by `latest` alone, or asked for by its time
+LATEST_KEPT = timedelta(days=2)
+LOCKS = 16  # slots share these, so that the folder does not fill with lock files
+
+
+@dataclass(frozen=True)
+class Item:
+    """One band of one slot."""
+
+    root: Path
+    source: Source
+    slot: datetime
+    band: int
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.source.name / f"{self.slot:%Y/%m/%d}" / self.source.file_name(self.slot, self.band)
+
+    def _receipt_path(self, shelf: str) -> Path:
+        return self.root / "receipts" / shelf / f"{self.source.name}-{self.slot:{STAMP}}-{self.band}"
+
+    def receipt(self) -> dict[str, Any]:
+        return _read_receipt(self._receipt_path(ASKED)) or _read_receipt(self._receipt_path(LATEST))
+
+    def write_receipt(self, shelf: str, **content: Any) -> None:
+        path = self._receipt_path(ASKED if self._receipt_path(ASKED).exists() else shelf)
+        make_folder(path.parent)
+        write_bytes(path, json.dumps(content).encode(), sole_writer=True)
+        if shelf == ASKED:
+            self._receipt_path(LATEST).unlink(missing_ok=True)
+
+    def keep_as_asked(self) -> None:
+        if self._receipt_path(LATEST).exists():
+            with suppress(OSError):  # the folder may be another user's
+                self._receipt_path(ASKED).parent.mkdir(exist_ok=True)
+                self._receipt_path(LATEST).replace(self._receipt_path(ASKED))
+
+
+def _read_receipt(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def lock(root: Path, source: Source, slot: datetime | None = None) -> FileLock:
+    """To download a slot. Where the archive takes one connection, all slots share a lock."""
+    number = (slot - datetime.min) // source.cadence % LOCKS if slot and source.connections > 1 else 0
+    make_folder(root / "locks")
+    return _LockWithMessage(root / "locks" / f"{source.name}-{number}", is_singleton=False)
+
+
+class _LockWithMessage(FileLock):
+    def _acquire(self) -> None:
+        with writing(Path(self.lock_file)):
+            super()._acquire()
+
+
+def stored_slots(root: Path, source: Source, start: datetime, end: datetime) -> list[datetime]:
+    """The slots between two times that have any file here."""
+    slots = set()
+    for day in range((end.date() - start.date()).days + 1):
+        for path in (root / source.name / f"{start + timedelta(days=day):%Y/%m/%d}").glob("AIA*_*_*.fits"):
+            with suppress(ValueError):
+                slots.add(parse_time(path.name[3:].rpartition("_")[0]))
+    return [slot for slot in slots if start <= slot <= end]
+
+
+def prune(root: Path, sources: dict[str, Source], keep: timedelta | None, spare: Callable[[datetime], bool]) -> None:
+    """Remove downloads older than ``keep``; with none, only what ``latest`` fetched over two days ago."""
+    shelves = {LATEST: LATEST_KEPT} if keep is None else {LATEST: keep, ASKED: keep}
+    for shelf, age in shelves.items():
+        folder, cutoff = root / "receipts" / shelf, time.time() - age.total_seconds()
+        for entry in os.scandir(folder) if os.path.isdir(folder) else ():
+            with suppress(OSError, ValueError, KeyError, BadInputError):  # not a receipt, or another run was first
+                if entry.stat().st_mtime < cutoff:
+                    name, stamp, band = entry.name.removeprefix(PARTIAL_PREFIX).split("-")
+                    item = Item(root, sources[name], parse_time(stamp), int(band))
+                    if not spare(item.slot):
+                        _remove(item.path, Path(entry.path))
+
+
+def _remove(path: Path, receipt: Path) -> None:
+    if path.exists() and file_digest(path) == _read_receipt(receipt).get("sha256"):  # else a user put it there
+        path.unlink()
+    path.with_name(PARTIAL_PREFIX + path.name).unlink(missing_ok=True)
+    receipt.unlink()
+    for folder in path.parents[:3]:  # day, month and year, as far as they are empty
+        folder.rmdir()
