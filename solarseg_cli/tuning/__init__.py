@@ -1,0 +1,1 @@
+"""Choosing the transform by simulation. Arrays only."""
