@@ -1,0 +1,1 @@
+"""Regions on the solar surface, and how they are followed through time."""

@@ -1,0 +1,1 @@
+"""From segmentations to a series."""
