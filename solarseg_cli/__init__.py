@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from solarseg_cli.errors import SolarsegError
     from solarseg_cli.pipeline.api import compare, plot, segment, smooth
+    from solarseg_cli.pipeline.fetching import fetch
     from solarseg_cli.products.comparison import Comparison
     from solarseg_cli.products.cube import Cube
     from solarseg_cli.products.kinds import read_product
@@ -23,6 +24,7 @@ __all__ = [
     "Segmentation",
     "SolarsegError",
     "compare",
+    "fetch",
     "plot",
     "read_product",
     "segment",
@@ -35,6 +37,7 @@ _HOMES = {
     "Cube": "products.cube",
     "Segmentation": "products.segmentation",
     "SolarsegError": "errors",
+    "fetch": "pipeline.fetching",
     "read_product": "products.kinds",
 }
 

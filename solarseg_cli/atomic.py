@@ -49,7 +49,8 @@ def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[Path]:
     A ``sole_writer``, who holds a lock, always gets the same path, and so takes over what a killed run left.
     """
     target = path.resolve()  # write through a symbolic link, not over it
-    partial = target.with_name(PARTIAL_PREFIX + (target.name if sole_writer else os.urandom(6).hex()))
+    name = target.name if sole_writer else f"{target.stem[:40]}-{os.urandom(6).hex()}{target.suffix[:8]}"
+    partial = target.with_name(PARTIAL_PREFIX + name)
     try:
         with writing(path):
             yield partial

@@ -33,6 +33,13 @@ def parse_time(text: str) -> datetime:
     return time - _leap_seconds(time) if atomic else time
 
 
+def looks_like_time(text: str) -> bool:
+    """Rather than like the name of a file, whether or not it is a valid time."""
+    spelt = text.strip().upper()
+    dated = YEAR_FIRST.fullmatch(spelt) or COMPACT.fullmatch(spelt) or YEAR_LAST.fullmatch(spelt)
+    return bool(dated or (MONTH_NAMED.fullmatch(spelt) and "/" not in spelt)) and not re.search(r"\.[A-Z]\w+$", spelt)
+
+
 def _parse_with_month_name(text: str) -> datetime:
     import warnings
 

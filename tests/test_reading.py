@@ -10,7 +10,7 @@ from astropy.table import Table
 from helpers import BANDS, NOMINAL, SHARED, cli, labels_of, refused, small_images, stack_of, write_set
 
 import solarseg_cli
-from solarseg_cli.aia.finding import find_images
+from solarseg_cli.aia.finding import Listing, find_images
 from solarseg_cli.aia.observation import read_observation
 from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.fitsfiles.pixels import read_pixels
@@ -152,7 +152,7 @@ def test_every_real_file_is_read_as_astropy_and_sunpy_read_it():
             header.update(CTYPE1="HPLN-TAN", CTYPE2="HPLT-TAN")
             wcs = sunpy.map.Map(path).wcs if "idl" not in str(path) else sunpy.map.Map(image, header).wcs
         np.testing.assert_array_equal(read_pixels(scan(path)[-1]), image.astype("f4"))
-        frames = find_images([path], BANDS).frames
+        frames = Listing(str(path), find_images([path]).frames).open(BANDS).frames
         assert len(frames) == (header["WAVELNTH"] in BANDS)
         if frames:
             seen = read_observation(frames)

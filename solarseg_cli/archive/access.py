@@ -1,10 +1,11 @@
 """Finding the nearest good set: in the data folder, or else in an archive."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,12 +15,13 @@ from solarseg_cli.archive.client import AbsentError, Client, DamagedDownloadErro
 from solarseg_cli.archive.downloads import Downloader
 from solarseg_cli.archive.level1 import Level1
 from solarseg_cli.archive.options import ArchiveOptions
-from solarseg_cli.archive.sources import Definitive, NearRealTime, Source, nearest_first
+from solarseg_cli.archive.sources import FIRST_IMAGES, Definitive, NearRealTime, Source, nearest_first
 from solarseg_cli.errors import ArchiveError, NoDataError, TryLaterError, UnusableFrameError
 from solarseg_cli.times import in_words, iso, now
 
 SYNOPTIC_ROOT = "https://jsoc1.stanford.edu/data/aia/synoptic"
 JSOC_ROOT = "http://jsoc.stanford.edu"
+MOST_DAMAGED_SLOTS = 2  # for one wish; with more, it is the server that is at fault
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,21 @@ class Found:
     downloads: int = 0
     passed_over: Sequence[str] = ()  # why nearer slots were not taken
 
+    @property
+    def marks(self) -> dict[str, str]:
+        """Cards for a product's header."""
+        return {"ARCHIVE": self.source, "SLOT": iso(self.slot)}
+
 
 class Archive:
+    """For one run: it remembers each archive's newest slot, and which servers are down."""
+
     def __init__(self, options: ArchiveOptions) -> None:
+        self._run = os.urandom(8)
         self.options, self.client = options, Client(options.deadline.total_seconds())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Archive, (self.options,)  # connections do not travel to a worker
+        return _on_worker, (self.options, self._run)  # connections do not travel
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -122,9 +132,10 @@ class Archive:
         needless: Callable[[datetime], bool] = lambda slot: False,
     ) -> Found:
         """All bands come from one slot of one source. A slot that is ``needless`` is taken without its files."""
+        self._require_in_mission(wish)
         downloader = Downloader(self.client, store.LATEST if wish.latest else store.ASKED, ignored_bits)
         causes: list[str] = []
-        damage: ArchiveError | None = None
+        damage: list[ArchiveError] = []
         try:
             for source, slot in self._candidates(wish):
                 if needless(slot):
@@ -135,10 +146,26 @@ class Archive:
                     return Found(source.name, slot, [item.path for item in items], downloads, causes)
                 except (AbsentError, UnusableFrameError, DamagedDownloadError) as error:
                     causes.append(f"{source.name} {iso(slot)}: {error}")
-                    damage = damage or (error if isinstance(error, DamagedDownloadError) else None)
+                    damage += [error] if isinstance(error, DamagedDownloadError) else []
+                    if len(damage) == MOST_DAMAGED_SLOTS:
+                        raise damage[0] from None
         except ArchiveError as error:
-            return self._offline(wish, bands, downloader, damage or error)
-        raise damage or self._nothing(wish, causes)
+            return self._offline(wish, bands, downloader, [*damage, error][0])
+        raise damage[0] if damage else self._nothing(wish, causes)
+
+    def first_choice(self, wish: Wish, bands: Sequence[int]) -> Found:
+        """What ``nearest`` would try first, with the downloads that it would need."""
+        self._require_in_mission(wish)
+        for source, slot in self._candidates(wish):
+            paths = [item.path for item in self.items(source, slot, bands)]
+            return Found(source.name, slot, paths, sum(not path.exists() for path in paths))
+        raise self._nothing(wish, [])
+
+    def _require_in_mission(self, wish: Wish) -> None:
+        if wish.time < FIRST_IMAGES - wish.after:
+            raise NoDataError(f"{iso(wish.time)}: the archives start on {FIRST_IMAGES:%Y-%m-%d}")
+        if wish.time - wish.before > now() and not wish.latest:
+            raise TryLaterError(f"{iso(wish.time)}: there is no data yet; it is now {iso(now())} UTC")
 
     def _offline(self, wish: Wish, bands: Sequence[int], downloader: Downloader, error: ArchiveError) -> Found:
         for source in self.allowed(latest=wish.latest):
@@ -159,3 +186,8 @@ class Archive:
             return TryLaterError(f"{iso(wish.time)}: there is no data yet{ends}")
         reach = f" within {in_words(max(wish.before, wish.after))}" if wish.before else ""
         return NoDataError(f"{iso(wish.time)}: no good set{reach} ({causes[0] if causes else 'no slot lies there'})")
+
+
+@lru_cache(maxsize=4)
+def _on_worker(options: ArchiveOptions, run: bytes) -> Archive:
+    return Archive(options)

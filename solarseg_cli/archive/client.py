@@ -41,14 +41,14 @@ class Client:
         self.on_bytes: Callable[[int], object] = lambda count: None
         self._deadline_s = deadline_s
         self._pools: dict[str | None, urllib3.PoolManager] = {}
-        self._failures: dict[str | None, list[ArchiveError]] = {}
+        self._failures: dict[str | None, list[tuple[float, ArchiveError]]] = {}
 
     def get(self, url: str, accept: Callable[[bytes], Result]) -> Result:
         """``accept`` takes the body, and raises DamagedDownloadError to have it fetched again."""
         failures = self._failures.setdefault(urllib3.util.parse_url(url).netloc, [])
         if len(failures) >= GIVE_UP_AFTER:
-            raise ArchiveError(str(failures[0]))
-        deadline = time.monotonic() + self._deadline_s
+            raise ArchiveError(str(failures[0][1]))
+        started = time.monotonic()
         retrying = Retrying(
             stop=stop_after_attempt(ATTEMPTS) | stop_before_delay(self._deadline_s),
             wait=wait_exponential(FIRST_PAUSE_S),
@@ -56,9 +56,12 @@ class Client:
             reraise=True,
         )
         try:
-            result = retrying(lambda: accept(self._body(url, deadline)))
+            result = retrying(lambda: accept(self._body(url, started + self._deadline_s)))
         except ArchiveError as error:
-            failures.append(failure := type(error)(f"{without_password(url).partition('?')[0]}: {error}"))
+            kind = DamagedDownloadError if isinstance(error, DamagedDownloadError) else ArchiveError
+            failure = kind(f"{without_password(url).partition('?')[0]}: {error}")
+            if all(ended < started for ended, _ in failures):  # downloads side by side count as one
+                failures.append((time.monotonic(), failure))
             raise failure from None
         failures.clear()
         return result

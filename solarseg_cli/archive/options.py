@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
+SOURCES = ("synoptic", "nrt", "level1")
+
 
 def default_data_folder() -> Path:
     from platformdirs import user_cache_path

@@ -4,18 +4,17 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from solarseg_cli.archive.sources import Source
-from solarseg_cli.atomic import PARTIAL_PREFIX, make_folder, write_bytes, writing
+from solarseg_cli.atomic import PARTIAL_PREFIX, make_folder, write_bytes
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError
+from solarseg_cli.locks import locked
 from solarseg_cli.times import STAMP, parse_time
 
 LATEST, ASKED = "latest", "asked"  # shelves of receipts: fetched by `latest` alone, or asked for by its time
@@ -63,17 +62,11 @@ def _read_receipt(path: Path) -> dict[str, Any]:
         return {}
 
 
-def lock(root: Path, source: Source, slot: datetime | None = None) -> FileLock:
+def lock(root: Path, source: Source, slot: datetime | None = None) -> AbstractContextManager[None]:
     """To download a slot. Where the archive takes one connection, all slots share a lock."""
     number = (slot - datetime.min) // source.cadence % LOCKS if slot and source.connections > 1 else 0
     make_folder(root / "locks")
-    return _LockWithMessage(root / "locks" / f"{source.name}-{number}", is_singleton=False)
-
-
-class _LockWithMessage(FileLock):
-    def _acquire(self) -> None:
-        with writing(Path(self.lock_file)):
-            super()._acquire()
+    return locked(root / "locks" / f"{source.name}-{number}")
 
 
 def stored_slots(root: Path, source: Source, start: datetime, end: datetime) -> list[datetime]:

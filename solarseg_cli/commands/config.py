@@ -10,6 +10,7 @@ import yaml
 
 from solarseg_cli.commands.options import top_command
 from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.pipeline.archiving import ARCHIVE_PARSERS, split_options
 from solarseg_cli.pipeline.settings import PARSERS, checked
 
 MAX_BYTES = 100_000  # a full config is under 1 kB
@@ -46,6 +47,7 @@ def _parameters(command: click.Command) -> dict[str, click.Parameter]:
 def _check(path: Path, name: str, value: Any) -> None:
     """Here, where the message can name the file."""
     try:
+        split_options({name: value})
         checked({name: value} if name in PARSERS else {})
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
@@ -63,7 +65,7 @@ def _defaults(path: Path, command: click.Command, section: Any) -> dict[str, Any
         if any(isinstance(one, dict | list) for one in values):
             raise UsageError(f"{path}: {key} must be one value or a plain list")
         if texts := [str(one) for one in values if str(one).lower() not in NO_VALUE]:
-            if command.name in ("segment", "smooth"):
+            if command.name in ("segment", "smooth", "fetch"):
                 _check(path, str(parameter.name), texts if parameter.multiple else ",".join(texts))
             defaults[str(parameter.name)] = texts if parameter.multiple else ",".join(texts)
     return defaults
@@ -74,6 +76,8 @@ def _product_settings(path: Path, command: click.Command) -> dict[str, Any]:
 
     with store.open_product(path, verify=False) as product:
         settings = store.read_provenance(product).settings
+    if settings.get("model"):
+        settings = {**settings, "model": str(path.parent / settings["model"])}  # a series names its own model.json
     return {key: value for key, value in settings.items() if key in _parameters(command)}
 
 
@@ -108,4 +112,5 @@ def read_config(path: Path, ctx: click.Context) -> dict[str, Any]:
         if (command := group.get_command(root, name)) is None:
             raise _unknown(path, "section", key, names)
         defaults[name] = _defaults(path, command, section or {})
-    return defaults.get(own, {})
+    shared = {name: value for name, value in defaults.get("fetch", {}).items() if name in ARCHIVE_PARSERS}
+    return shared | defaults.get(own, {})

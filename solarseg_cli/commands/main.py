@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
@@ -60,6 +61,8 @@ def solarseg() -> None:
 def run() -> None:
     """The entry point. It tunes the whole process, which a program that imports us must not suffer."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we use BLAS on 3 x 3 matrices; its idle threads spin
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")  # those of libraries are for developers, and under cron would be mail
     gc.set_threshold(1_000_000)  # imports make many objects and little garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so partial files are removed
     for stream in (sys.stdout, sys.stderr):

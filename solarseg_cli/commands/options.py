@@ -77,6 +77,12 @@ inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, t
 plot = option("--plot", is_flag=True, help="Also write the figure, as a PNG beside the product.")
 
 
+bands = option("--bands", metavar="LIST", default_text="94,131,171,193,211,335", help="Two or more bands.")
+ignore_quality = option(
+    "--ignore-quality", metavar="BITS", help="QUALITY bits to tolerate, beside the harmless 2, 4, 8 and 30."
+)
+
+
 def output(text: str, *, required: bool = True) -> Decorator:
     return option("-o", "--output", type=click.Path(readable=False), required=required, help=text)
 
@@ -101,15 +107,49 @@ def smoothing(default_mask: str) -> Decorator:
         option(
             "--cutout", metavar="X0:X1,Y0:Y1", help="A box in zero-based, half-open pixels, or with arcsec after it."
         ),
-        option("--bands", metavar="LIST", default_text="94,131,171,193,211,335", help="Two or more bands."),
-        option(
-            "--ignore-quality", metavar="BITS", help="QUALITY bits to tolerate, beside the harmless 2, 4, 8 and 30."
-        ),
+        bands,
+        ignore_quality,
     )
 
 
-general = together(
-    option("--overwrite", is_flag=True, help="Replace outputs that were made from other inputs or settings."),
+data_dir = option("--data-dir", type=PATH, default_text="solarseg/data in the user's cache", help="Where downloads go.")
+ssw_url = option("--ssw-url", metavar="URL", help="A SolarSoft mirror, for the degradation table.")
+degradation_table = option(
+    "--degradation-table", type=PATH, default_text="fetched once", help="SolarSoft's table of AIA's lost sensitivity."
+)
+degradation = together(degradation_table, data_dir, ssw_url)  # for a command that takes no times
+every = option("--every", metavar="DURATION", help="The step of a range, such as 1h.")
+
+fetching = together(
+    option(
+        "--source",
+        type=click.Choice(["synoptic", "nrt", "level1"], case_sensitive=False),
+        default_text="synoptic, else nrt",
+        help="The archive: 1024 pixels a side, the same in near real time, or 4096.",
+    ),
+    option("--within", metavar="DURATION", default_text="10min", help="How far from a time its set may be."),
+    option("--catch-up", metavar="DURATION", default_text="3h", help="How far `latest` looks back."),
+    option(
+        "--max-age",
+        metavar="DURATION",
+        default_text="into a folder, 6h for nrt",
+        help="Exit with 75 if `latest` is older than this.",
+    ),
+    data_dir,
+    option("--keep", metavar="DURATION", default_text="2d for `latest`, else for ever", help="Remove older downloads."),
+    option("--deadline", metavar="DURATION", default_text="2min", help="For each download, with its retries."),
+    option("--base-url", metavar="URL", help="A mirror of the synoptic archive."),
+    option("--jsoc-url", metavar="URL", help="A mirror of JSOC, for level1."),
+    ssw_url,
+)
+
+series = together(
+    every,
+    option("--scheduler", metavar="ADDRESS", default_text="local", help="A Dask scheduler, to run a series on."),
+    fetching,
+)
+
+reporting = together(
     option(
         "--config",
         type=PATH,
@@ -129,4 +169,9 @@ general = together(
     ),
     option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
     option("-q", "--quiet", is_flag=True, callback=report.start_logging, help="Print nothing on success."),
+)
+
+general = together(
+    option("--overwrite", is_flag=True, help="Replace outputs that were made from other inputs or settings."),
+    reporting,
 )

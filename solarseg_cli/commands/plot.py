@@ -12,13 +12,16 @@ Example:
 """
 
 
-@click.command(epilog=EXAMPLE, short_help="Draw the figure of a product.")
+@click.command(epilog=EXAMPLE, short_help="Draw the figure of a product, or a movie of several.")
 @click.argument("products", metavar="PRODUCT...", nargs=-1, required=True, type=options.PATH)
-@options.output("A .png, .pdf or .svg file.  [default: a PNG beside each product]", required=False)
+@options.output(
+    "A .png, .pdf or .svg; for a movie, .mp4 or .gif.  [default: a PNG beside each product, movie.mp4 in a folder]",
+    required=False,
+)
 @options.general
 def plot(products: tuple[Path, ...], output: str | None, overwrite: bool, as_json: bool, quiet: bool) -> None:
-    """Draw the figure of a segmentation, a cube or a comparison. The product is all that is needed."""
-    from solarseg_cli.pipeline.runs import run_plot
+    """Draw the figure of any product, or a movie of a series. The products are all that is needed."""
+    from solarseg_cli.pipeline.showing import run_plot
 
     summary = run_plot(products, output, overwrite=overwrite, protected=options.config_files())
     report.show(summary, _in_words, as_json=as_json, quiet=quiet)

@@ -30,6 +30,12 @@ def show(summary: Any, in_words: Callable[[Any], Iterable[str]], *, as_json: boo
             click.echo(line)
 
 
+def finish(summary: dict[str, Any]) -> None:
+    """After a batch, whose failures have been named as they came."""
+    if summary["status"]:
+        raise click.exceptions.Exit(summary["status"])
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     lines = [headings, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

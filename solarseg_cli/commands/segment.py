@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from solarseg_cli.commands import options, report
+from solarseg_cli.commands import images, options, report
 from solarseg_cli.commands.options import option
 
 EXAMPLE = """\b
@@ -14,7 +14,7 @@ Example:
 
 @click.command(epilog=EXAMPLE, short_help="Write a label map and per-segment counts.")
 @options.inputs
-@options.output("The product, a FITS file.")
+@options.output("The product, a FITS file; or a folder, for one product per set.")
 @option("-k", metavar="N", default_text="20", help="Number of segments.")
 @option("--beta", metavar="X", default_text="0.3", help="Power in the transform (y + gamma)^beta.")
 @option("--gamma", metavar="X", default_text="0.5", help="Pseudo-count in that transform, in DN.")
@@ -25,25 +25,20 @@ Example:
     help="euclidean clusters the untransformed counts, as a baseline.",
 )
 @options.smoothing("r<1.2")
-@option("--model", type=options.PATH, help="Assign with the centres and settings of an earlier product; no fit.")
-@option("--degradation-table", type=options.PATH, help="SolarSoft's AIA response table, for --model across months.")
+@option("--model", type=options.PATH, help="Assign with the centres and settings of an earlier product or series.")
+@option("--refit", is_flag=True, default=None, help="Fit each set of a series anew, and match its labels to the last.")
+@options.degradation_table
 @option("--seed", metavar="N", default_text="0", help="Seed of the random starts.")
 @option("--starts", metavar="N", default_text="4 to 12, by k", help="Number of k-means++ starts.")
 @options.plot
+@options.series
 @options.general
-def segment(
-    inputs: tuple[str, ...], output: str, plot: bool, overwrite: bool, as_json: bool, quiet: bool, **settings: Any
-) -> None:
+def segment(**given: Any) -> None:
     """Group pixels of like thermal make-up, and sum the counts of each group.
 
-    INPUT is the AIA files of one moment, a folder that holds them, or a cube.
+    INPUT is AIA files, folders of them, a cube, a time (2015-02-26T20:57, or `latest`), or the two ends of a range.
     """
-    from solarseg_cli.pipeline.runs import run_images
-
-    summary = run_images(
-        "segment", inputs, output, settings, plot=plot, overwrite=overwrite, protected=options.config_files()
-    )
-    report.show(summary, _in_words, as_json=as_json, quiet=quiet)
+    images.run("segment", _in_words, **given)
 
 
 def _cell(value: float | None, form: str) -> str:

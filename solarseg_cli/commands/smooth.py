@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from solarseg_cli.commands import options, report
+from solarseg_cli.commands import images, options, report
 
 EXAMPLE = """\b
 Example:
@@ -12,23 +12,17 @@ Example:
 
 @click.command(epilog=EXAMPLE, short_help="Write the aligned, smoothed cube.")
 @options.inputs
-@options.output("The cube, a FITS file.")
+@options.output("The cube, a FITS file; or a folder, for one cube per set.")
 @options.smoothing("all")
 @options.plot
+@options.series
 @options.general
-def smooth(
-    inputs: tuple[str, ...], output: str, plot: bool, overwrite: bool, as_json: bool, quiet: bool, **settings: Any
-) -> None:
+def smooth(**given: Any) -> None:
     """Align the bands, leave out bad pixels, and smooth. `segment` accepts the result.
 
-    INPUT is the AIA files of one moment, a folder that holds them, or a cube.
+    INPUT is AIA files, folders of them, a cube, a time (2015-02-26T20:57, or `latest`), or the two ends of a range.
     """
-    from solarseg_cli.pipeline.runs import run_images
-
-    summary = run_images(
-        "smooth", inputs, output, settings, plot=plot, overwrite=overwrite, protected=options.config_files()
-    )
-    report.show(summary, _in_words, as_json=as_json, quiet=quiet)
+    images.run("smooth", _in_words, **given)
 
 
 def _in_words(summary: dict[str, Any]) -> list[str]:

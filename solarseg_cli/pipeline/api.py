@@ -1,7 +1,9 @@
 """The Python API."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +11,12 @@ import numpy as np
 
 from solarseg_cli.aia import instrument
 from solarseg_cli.aia.cubes import plane_frames
-from solarseg_cli.aia.finding import find_images
 from solarseg_cli.aia.frames import Frame, band_of
-from solarseg_cli.aia.sets import CubeSet, FrameSet, ImageSet
+from solarseg_cli.aia.sets import CubeSet, FrameSet
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.cards import Cards
 from solarseg_cli.pipeline.comparing import compare_segmentations
+from solarseg_cli.pipeline.inputs import one_set
 from solarseg_cli.pipeline.plan import Job, make_plan
 from solarseg_cli.pipeline.segmenting import segment_set
 from solarseg_cli.pipeline.smoothing import smooth_set
@@ -38,23 +40,25 @@ def segment(
     Parameters
     ----------
     images
-        A folder, a cube's path, a list of paths, sunpy maps, a `Cube`, or a (band, y, x) array of aligned DN in
+        A time, a folder, a cube's path, a list of paths, sunpy maps, a `Cube`, or a (band, y, x) array of aligned DN in
         the order of ``bands``. NaN and masked values are missing pixels.
     exposures, pixel_arcsec
         For an array only: the seconds for each band (default: nominal) and the size of a pixel (default: 0.6).
     **settings
         The options of ``solarseg segment``: ``k``, ``beta``, ``gamma``, ``metric``, ``sigma``, ``mask``,
         ``cutout``, ``bands``, ``seed``, ``starts``, ``ignore_quality``, ``degradation_table``, and ``model``,
-        which is a path or a `Segmentation`.
+        which is a path or a `Segmentation`; and those of ``solarseg fetch``.
     """
-    return segment_set(_job("segment", images, exposures, pixel_arcsec, settings))
+    with _job("segment", images, exposures, pixel_arcsec, settings) as job:
+        return segment_set(job)
 
 
 def smooth(
     images: Any, *, exposures: Sequence[float] | None = None, pixel_arcsec: float | None = None, **settings: Any
 ) -> Cube:
     """Align and smooth one set. Takes what `segment` does, with ``sigma``, ``mask``, ``cutout`` and ``bands``."""
-    return smooth_set(_job("smooth", images, exposures, pixel_arcsec, settings))
+    with _job("smooth", images, exposures, pixel_arcsec, settings) as job:
+        return smooth_set(job)
 
 
 def compare(a: AnyPath | Segmentation, b: AnyPath | Segmentation) -> Comparison:
@@ -69,25 +73,25 @@ def plot(product: AnyPath | Product) -> "Figure":
     return figure_of(product if isinstance(product, Product) else read_product(product))
 
 
+@contextmanager
 def _job(
     command: str, images: Any, exposures: Sequence[float] | None, pixel_arcsec: float | None, settings: dict[str, Any]
-) -> Job:
+) -> Iterator[Job]:
     plan = make_plan(command, settings)
-    if isinstance(images, Cube):
-        found: ImageSet = CubeSet("the cube", images)
-    else:
-        parts = [images] if isinstance(images, str | os.PathLike) or hasattr(images, "wcs") else list(images)
-        if not parts:
-            raise BadInputError("no images were given")
-        if all(isinstance(part, str | os.PathLike) for part in parts):
-            found = find_images([Path(part).expanduser() for part in parts], plan.bands).only_set(plan.bands)
-        elif all(hasattr(part, "meta") for part in parts):
-            found = _maps_as_set(parts)
-        else:
-            return plan.job(_arrays_as_set(parts, plan.bands, exposures, pixel_arcsec))
-    if exposures is not None or pixel_arcsec is not None:
+    single = isinstance(images, str | os.PathLike | date | Cube) or hasattr(images, "wcs")
+    if not (parts := [images] if single else list(images)):
+        raise BadInputError("no images were given")
+    named = all(isinstance(part, str | os.PathLike | date) for part in parts)
+    if not (named or isinstance(images, Cube) or all(hasattr(part, "meta") for part in parts)):
+        yield plan.job(_arrays_as_set(parts, plan.bands, exposures, pixel_arcsec))
+    elif exposures is not None or pixel_arcsec is not None:
         raise UsageError("exposures and pixel_arcsec are for plain arrays; files and maps have their own")
-    return plan.job(found)
+    elif named:
+        names = [str(part) if isinstance(part, date) else os.fspath(part) for part in parts]
+        with one_set(names, plan.bands, plan.archive, plan.ignored_bits) as (found, files):
+            yield plan.job(found, files.marks)
+    else:
+        yield plan.job(CubeSet("the cube", images) if isinstance(images, Cube) else _maps_as_set(parts))
 
 
 def _filled(array: Any, mask: Any = None) -> np.ndarray:

@@ -8,7 +8,7 @@ from solarseg_cli.figures.disagreement import disagreement_figure
 from solarseg_cli.figures.segments import segments_figure
 from solarseg_cli.products.comparison import Comparison
 from solarseg_cli.products.cube import Cube
-from solarseg_cli.products.preview import read_preview
+from solarseg_cli.products.preview import preview_picture
 from solarseg_cli.products.segmentation import Segmentation
 from solarseg_cli.times import iso
 
@@ -19,7 +19,7 @@ def figure_of(product: Segmentation | Cube | Comparison) -> Figure:
     if isinstance(product, Comparison):
         verdict = f"adjusted Rand index {product.ari:.3f}; {1 - product.agreement:.1%} of pixels differ"
         return disagreement_figure(
-            product.disagreement, read_preview(product.preview)[1], *sky, f"{heading}\n{verdict}"
+            product.disagreement, preview_picture(product.preview)[1], *sky, f"{heading}\n{verdict}"
         )
     sigma = settings["sigma"].replace("arcsec", "″") if "arcsec" in settings["sigma"] else f"{settings['sigma']} px"
     if isinstance(product, Segmentation):
@@ -29,6 +29,6 @@ def figure_of(product: Segmentation | Cube | Comparison) -> Figure:
         title = f"{heading}     k = {product.k}, {method}, σ = {sigma}"
         profiles = np.asarray(product.per_band("phi"))
         return segments_figure(
-            product.labels, product.k, profiles, product.bands["band"], read_preview(product.preview), *sky, title
+            product.labels, product.k, profiles, product.bands["band"], preview_picture(product.preview), *sky, title
         )
     return bands_figure(product.smoothed, product.bands["band"], *sky, f"{heading}     σ = {sigma}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +58,11 @@ def read_mask(mask: str) -> MaskImage:
             raise BadInputError(f"{path}: there is no 2-D image here to use as a mask")
         image, grid = np.nan_to_num(read_pixels(hdu)), wcs.read_grid(hdu.cards, hdu.shape)
     return MaskImage(path, np.isin(image, labels) if labels else image != 0, grid)
+
+
+def read_masks(masks: Iterable[str]) -> dict[str, MaskImage]:
+    """Those that are files."""
+    return {mask: read_mask(mask) for mask in masks if Path(mask).is_absolute()}
 
 
 def radius_mask(mask: str, grid: Grid, view: Viewpoint | None, name: str) -> np.ndarray:

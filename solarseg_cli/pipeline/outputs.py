@@ -8,15 +8,32 @@ from pathlib import Path
 
 from solarseg_cli.atomic import require_writable
 from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
-from solarseg_cli.fitsfiles.hdus import scan
-from solarseg_cli.products import store
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+MOVIE_SUFFIXES = (".mp4", ".gif")
 FIGURE_MARK = "solarseg recipe {}"  # in a figure's metadata
+MARK_REACH_BYTES = 1 << 16  # every format has its metadata this near one end of the file
 
 
 def _same_file(one: Path, other: Path) -> bool:
     return os.path.exists(one) and os.path.exists(other) and one.samefile(other)
+
+
+def names_folder(output: str) -> bool:
+    return (
+        os.path.isdir(output) or output.endswith(("/", os.sep)) or not (Path(output).suffix or os.path.exists(output))
+    )
+
+
+def shows(figure: Path, recipe: str) -> bool:
+    """Whether a figure or movie was drawn from that recipe."""
+    with suppress(OSError):
+        if figure.is_file():
+            with figure.open("rb") as file:
+                head = file.read(MARK_REACH_BYTES)
+                file.seek(max(figure.stat().st_size - MARK_REACH_BYTES, 0))
+                return FIGURE_MARK.format(recipe).encode() in head + file.read()
+    return False
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,9 @@ class Outputs:
     overwrite: bool
 
     def needs_product(self, path: Path, recipe: str) -> bool:
+        from solarseg_cli.fitsfiles.hdus import scan
+        from solarseg_cli.products import store
+
         if path.suffix.lower() in (*FIGURE_SUFFIXES, ".gz"):
             raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
         with suppress(BadInputError):
@@ -36,10 +56,7 @@ class Outputs:
         return self._claim(path)
 
     def needs_figure(self, path: Path, recipe: str) -> bool:
-        with suppress(OSError):
-            if path.is_file() and FIGURE_MARK.format(recipe).encode() in path.read_bytes():
-                return self._keep(path)
-        return self._claim(path)
+        return self._keep(path) if shows(path, recipe) else self._claim(path)
 
     def _keep(self, path: Path) -> bool:
         with suppress(OSError):  # a read-only product is up to date all the same

@@ -1,6 +1,7 @@
 """Each kind of product to its figure."""
 
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -29,6 +30,14 @@ def figure_of(product: Product) -> Figure:
 def write_figure(figure: Figure, path: Path, recipe: str) -> None:
     with replacing(path) as partial:
         figure.savefig(partial, format=path.suffix[1:].lower(), metadata={"Creator": FIGURE_MARK.format(recipe)})
+
+
+def write_movie(figures: Iterable[Figure], path: Path, recipe: str, **details: float) -> None:
+    from solarseg_cli.figures import movie
+
+    write = movie.write_gif if path.suffix.lower() == ".gif" else movie.write_mp4
+    with replacing(path) as partial:
+        write(movie.steady_frames(figures), partial, FIGURE_MARK.format(recipe), **details)
 
 
 def save_figure(product: Product, path: Path) -> None:

@@ -91,12 +91,19 @@ def label_set(job: Job, prepared: Prepared, model: Model, origin: Origin | None)
     )
 
 
+def draw_set(job: Job, reference: datetime | None, pixels: int) -> np.ndarray:
+    """One set's share of the points that a series is fitted to."""
+    return draw_points(scene_of(job, prepare(job), reference), transform_of(job.settings), pixels)
+
+
 def segment_set(job: Job) -> Segmentation:
-    prepared, transform = prepare(job), transform_of(job.settings)
-    if stored := job.plan.model:
-        return label_set(job, prepared, Model(transform, stored.centres), stored.origin)
+    prepared, transform, stored = prepare(job), transform_of(job.settings), job.plan.model
+    earlier = Model(transform, np.array(stored.centres, np.float32)) if stored else None
+    if stored and earlier and not job.settings.refit:
+        return label_set(job, prepared, earlier, Origin(stored.time, stored.objective))
     points = draw_points(scene_of(job, prepared, None), transform)
     name = job.images.name
     if prepared.saturated is not None:
         name += f" ({np.count_nonzero(prepared.saturated):,} pixels are saturated)"
-    return label_set(job, prepared, fit_model(points, job.settings, name), None)
+    model = fit_model(points, job.settings, name)
+    return label_set(job, prepared, model.numbered_like(earlier, points) if earlier else model, None)

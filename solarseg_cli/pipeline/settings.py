@@ -39,6 +39,8 @@ class Settings:
     ignore_quality: tuple[int, ...] = ()
     model: str | None = None
     degradation_table: str | None = None
+    refit: bool = False
+    confidence: bool = False
 
     def sigma_px(self, scale_arcsec: float) -> float:
         return float(self.sigma.removesuffix("arcsec")) / (scale_arcsec if self.sigma.endswith("arcsec") else 1)
@@ -50,6 +52,11 @@ class Settings:
 
 SMOOTHING_SETTINGS = ("sigma", "mask", "cutout", "bands", "ignore_quality")
 FIT_SETTINGS = ("k", "beta", "gamma", "metric", "bands")  # centres have no meaning under others
+
+
+def differ(one: Any, other: Any) -> bool:
+    """Of two values of a setting. The order of bands and masks does not count."""
+    return set(one) != set(other) if isinstance(one, tuple) else one != other
 
 
 def squeezed(value: Any) -> str:
@@ -94,6 +101,12 @@ def _metric(value: Any) -> str:
     if squeezed(value) not in ("cosine", "euclidean"):
         raise ValueError("must be cosine or euclidean")
     return squeezed(value)
+
+
+def _flag(value: Any) -> bool:
+    if squeezed(value) not in (*(yes := ("true", "yes", "on", "1")), "false", "no", "off", "0"):
+        raise ValueError("must be true or false")
+    return squeezed(value) in yes
 
 
 def _sigma(value: Any) -> str:
@@ -172,6 +185,8 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "ignore_quality": lambda value: tuple(sorted({whole(0, 31)(bit) for bit in items(value)})),
     "model": file_path,
     "degradation_table": file_path,
+    "refit": _flag,
+    "confidence": _flag,
 }
 
 

@@ -1,6 +1,5 @@
 """The segmentation product (docs/products.md)."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from solarseg_cli.digests import centres_digest
 from solarseg_cli.fitsfiles.cards import Cards
 from solarseg_cli.products import store, wcs
 from solarseg_cli.sky import Grid, Viewpoint
@@ -70,7 +70,7 @@ class Segmentation(store.Product):
     @property
     def model_id(self) -> str:
         """The same for all products whose labels mean the same."""
-        return hashlib.sha256(self.centres.astype(">f4").tobytes()).hexdigest()[:16]
+        return centres_digest(self.centres)
 
     @property
     def misfit(self) -> float:

@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote
@@ -22,6 +22,7 @@ from solarseg_cli.fitsfiles.hdus import Hdu, read_data, scan
 
 FORMAT_VERSION = 1
 PLAIN_PUNCTUATION = " !\"#$&'()*+,/:;<=>?@[\\]^`{|}"  # FITS text is ASCII; anything else in a name is %-escaped
+MARKS = ("SERIESID", "ARCHIVE", "SLOT")
 
 Columns = dict[str, np.ndarray]
 
@@ -34,6 +35,7 @@ class Provenance:
     settings: Mapping[str, Any]  # by long option name, as --config reads them
     inputs: Sequence[tuple[str, str]]  # (name, SHA-256)
     recipe: str
+    marks: Mapping[str, str] = field(default_factory=dict)  # those of the cards MARKS that apply
 
 
 class Product(ABC):
@@ -79,7 +81,7 @@ def columns_of(hdu: fits.BinTableHDU) -> Columns:
 
 def write_product(path: Path, kind: str, provenance: Provenance, hdus: Sequence[Any], *, overwrite: bool) -> None:
     require_writable(path, overwrite=overwrite)
-    cards = {"PRODUCT": kind, "COMMAND": provenance.command, "RECIPE": provenance.recipe}
+    cards = {"PRODUCT": kind, "COMMAND": provenance.command, "RECIPE": provenance.recipe, **provenance.marks}
     settings = {"option": list(provenance.settings), "value": [json.dumps(v) for v in provenance.settings.values()]}
     inputs = {
         "name": [quote(name, PLAIN_PUNCTUATION, errors="surrogateescape") for name, _ in provenance.inputs],
@@ -135,4 +137,5 @@ def read_provenance(product: fits.HDUList) -> Provenance:
     header = product[0].header
     settings = {str(option): json.loads(value) for option, value in product["SETTINGS"].data}
     inputs = [(unquote(name, errors="surrogateescape"), str(digest)) for name, digest in product["INPUTS"].data]
-    return Provenance(header["COMMAND"], settings, inputs, header["RECIPE"])
+    marks = {key: header[key] for key in MARKS if key in header}
+    return Provenance(header["COMMAND"], settings, inputs, header["RECIPE"], marks)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from solarseg_cli.segmentation import kmeans
+from solarseg_cli.segmentation.matching import best_relabelling
 from solarseg_cli.segmentation.transform import Transform
 from solarseg_cli.threads import in_parallel, spans
 
@@ -52,6 +53,18 @@ class Model:
     def warmth(self, band_warmth: np.ndarray) -> np.ndarray:
         """For each centre, the mean of a per-band value, weighted by the bands' shares of the counts."""
         return self.transform.shares(self.centres) @ band_warmth
+
+    def objective(self, points: np.ndarray) -> float:
+        return float(kmeans.nearest(points, self.centres)[1].mean(dtype=np.float64))
+
+    def numbered_like(self, other: "Model", points: np.ndarray) -> "Model":
+        """These centres, in the order that lets most points keep the label that ``other`` gives them."""
+        k = len(self.centres)
+        theirs, ours = (kmeans.nearest(points, model.centres)[0].astype(np.intp) for model in (other, self))
+        shared = np.bincount(theirs * k + ours, minlength=k * k).reshape(k, k)
+        gaps = np.linalg.norm(other.centres[:, None] - self.centres, axis=2)
+        partners = best_relabelling(shared - gaps / (1 + k * gaps.max()))  # nearness only breaks ties
+        return Model(self.transform, self.centres[np.argsort(partners[1:])])
 
     def assign(self, scene: Scene) -> tuple[np.ndarray, float]:
         """int16 labels, 0 where not selected, and the mean squared distance of a pixel to its centre."""

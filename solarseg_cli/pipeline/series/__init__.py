@@ -1,0 +1,1 @@
+"""Many sets into one folder: one model, resumable, locally or on Dask."""

@@ -1,0 +1,52 @@
+"""What went wrong in a batch, what was routine, and the exit status that follows."""
+
+import logging
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from solarseg_cli.errors import (
+    ArchiveError,
+    BadInputError,
+    CannotWriteError,
+    NoDataError,
+    SolarsegError,
+    TryLaterError,
+    UsageError,
+)
+from solarseg_cli.times import iso
+
+log = logging.getLogger(__name__)
+
+GRAVEST_FIRST = [kind.status for kind in (UsageError, CannotWriteError, ArchiveError, BadInputError, TryLaterError)]
+SAID_ONCE = (ArchiveError, TryLaterError)  # an outage, or the end of the data, is one fact however many sets it costs
+
+
+@dataclass
+class Tally:
+    successes: int = 0
+    skipped: dict[datetime, str] = field(default_factory=dict)
+    failed: list[dict[str, Any]] = field(default_factory=list)
+    _said: set[object] = field(default_factory=set)
+
+    def add(self, error: SolarsegError, time: datetime | None = None) -> None:
+        if isinstance(error, NoDataError) and time:
+            self.skipped[time] = str(error)
+            return
+        self.failed.append({"time": time and iso(time), "cause": str(error), "status": error.status})
+        if (fact := type(error) if type(error) in SAID_ONCE else str(error)) not in self._said:
+            self._said.add(fact)
+            log.error("%s", error)
+
+    def require_some(self) -> None:
+        """Gaps are routine, but not a range that is all gap."""
+        if self.skipped and not self.successes and not self.failed:
+            raise NoDataError(f"the archive has no good set in this range, as at {next(iter(self.skipped.values()))}")
+
+    def summary(self) -> dict[str, Any]:
+        statuses = {failure["status"] for failure in self.failed}
+        return {
+            "skipped": [{"time": iso(time), "cause": cause} for time, cause in self.skipped.items()],
+            "failed": self.failed,
+            "status": next((status for status in GRAVEST_FIRST if status in statuses), max(statuses, default=0)),
+        }
