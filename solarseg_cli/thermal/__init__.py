@@ -1,0 +1,1 @@
+"""Differential emission measures from band rates. Arrays only."""
