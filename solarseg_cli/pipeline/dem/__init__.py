@@ -1,0 +1,1 @@
+"""The ``dem`` command: from a segmentation to a DEM for each segment."""
