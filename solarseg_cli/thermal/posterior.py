@@ -71,14 +71,8 @@ class Posterior:
     def of(cls, rates: Rates, response: np.ndarray, modes: np.ndarray) -> "Posterior":
         """With one column for each segment."""
         per_knee, visible = rates.floor / rates.noise, np.maximum(rates.observed, rates.noise)
-        origin, scale = np.log(visible).mean(axis=1), ((visible / rates.errors) ** 2).sum(axis=1) ** -0.5
-        columns = (
-            per_knee.T,
-            np.arcsinh(rates.observed * per_knee).T,
-            rates.floor.T**-2.0,
-            origin,
-            BRIGHTNESS_UNIT * scale,
-        )
+        origin, scale = np.log(visible).mean(axis=1), BRIGHTNESS_UNIT / np.linalg.norm(visible / rates.errors, axis=1)
+        columns = per_knee.T, np.arcsinh(rates.observed * per_knee).T, rates.floor.T**-2.0, origin, scale
         return cls(*(np.ascontiguousarray(part, REAL) for part in (modes, response / RESPONSE_UNIT, *columns)))
 
     @property
