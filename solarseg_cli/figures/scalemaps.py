@@ -1,0 +1,138 @@
+"""A curve's scale-space map, under its family of smooths (after Chaudhuri and Marron 1999)."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from solarseg_cli.scalespace.result import CURVATURE, UP, Axis, Columns, ScaleSpace
+
+DOTS_PER_INCH = 110
+MAX_PANELS = 24
+# For the classes -1, 0, +1 and 2. The second set is from Okabe and Ito's (2008) palette, with light undecided cells.
+SLOPE_COLOURS = ("#d7191c", "#8e44ad", "#1f4fd8", "#9a9a9a")
+CURVATURE_COLOURS = ("#22cfe0", "#2e9e48", "#ff9500", "#9a9a9a")
+COLOURBLIND_COLOURS = ("#d55e00", "#f3efe4", "#0072b2", "#8c8c8c")
+
+
+def class_colours(found: ScaleSpace, palette: str) -> tuple[str, ...]:
+    if palette == "colourblind":
+        return COLOURBLIND_COLOURS
+    return CURVATURE_COLOURS if found.legend.get(UP) == CURVATURE[UP] else SLOPE_COLOURS
+
+
+def plain(text: object) -> str:
+    """A name from a file, kept from being read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def axis_label(axis: Axis) -> str:
+    if axis.epoch:
+        return f"{plain(axis.name)} (UTC)"
+    return plain(axis.name + (f" ({axis.unit})" if axis.unit and axis.unit not in axis.name else ""))
+
+
+def along(axis: Axis, values: np.ndarray) -> np.ndarray:
+    """Positions as matplotlib takes them."""
+    return dates.date2num(np.datetime64(axis.epoch)) + values / 86400 if axis.epoch else values
+
+
+def edges(axis: Axis) -> np.ndarray:
+    """Of the cells round an axis's values."""
+    values = np.log(axis.values) if axis.log else np.asarray(axis.values, float)
+    steps = np.diff(values) if len(values) > 1 else np.array([0.2 if axis.log else abs(values[0]) / 5 or 1])
+    cuts = np.concatenate([[values[0] - steps[0] / 2], (values[1:] + values[:-1]) / 2, [values[-1] + steps[-1] / 2]])
+    return np.exp(cuts) if axis.log else cuts
+
+
+def label_positions(axes: Axes, axis: Axis) -> None:
+    axes.set_xlabel(axis_label(axis))
+    if axis.epoch:
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=8))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+
+
+def own_rows(found: ScaleSpace, table: Columns, index: tuple[int, ...]) -> Columns:
+    """Those of a table that belong to one map of a stack."""
+    rows = np.ones(len(next(iter(table.values()), ())), bool)
+    for axis, at in zip(found.extra, index, strict=True):
+        if axis.name in table:
+            rows &= table[axis.name] == axis.values[at]
+    return {name: column[rows] for name, column in table.items()}
+
+
+def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> None:
+    """The data, and a smooth for each scale. A sample is drawn as a strip of points below its densities."""
+    axis, data = found.position[0], own_rows(found, found.tables.get("data", {}), index)
+    style: dict[str, Any] = {"color": "#2a8a3e", "linestyle": "", "marker": ".", "rasterized": True}
+    style["markersize"] = 4 if len(data.get("x", ())) < 1000 else 1.5
+    if "y" in data:
+        axes.plot(along(axis, data["x"]), data["y"], alpha=0.6, **style)
+    elif data:
+        heights = np.random.default_rng(0).uniform(0.01, 0.08, len(data["x"]))
+        axes.plot(along(axis, data["x"]), heights, alpha=0.5, transform=axes.get_xaxis_transform(), **style)
+    if found.smooth is not None:
+        smooths = found.smooth[index]
+        if "y" in data and found.ess is not None:  # a fit far from any data runs wild
+            smooths = np.where(found.ess[index] >= 1, smooths, np.nan)
+        axes.plot(along(axis, axis.values), smooths.T, color="#1f4fd8", linewidth=0.6, alpha=0.6)
+        axes.plot(along(axis, axis.values), smooths[len(smooths) // 3], color="black", linewidth=1.4)
+    name = found.info.get("smooth_of") or found.info.get("y") or ("y" if "y" in data else "density")
+    axes.set_ylabel(plain(name if isinstance(name, str) else name[index[0]]))
+
+
+def draw_classes(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = (), palette: str = "classic") -> None:
+    """The map, with a mark for each peak, trough or jump over its range of scales."""
+    axis, colours = found.position[0], ListedColormap(class_colours(found, palette))
+    cells = along(axis, edges(axis)), edges(found.scale), found.classes[index]
+    axes.pcolormesh(*cells, cmap=colours, vmin=-1.5, vmax=2.5, rasterized=True)
+    axes.set(yscale="log" if found.scale.log else "linear", ylabel=axis_label(found.scale))
+    axes.set_xscale("log" if axis.log else "linear")
+    axes.set_xlim(cells[0][0], cells[0][-1])
+    features = own_rows(found, found.features, index)
+    for kind, marker in {"peak": "^", "trough": "v", "jump": "D", "kink": "o"}.items():
+        if "position" in features and (own := features["kind"] == kind).any():
+            at, scale = along(axis, features["position"][own]), features["scale_min"][own]
+            axes.plot(at, scale, marker, color="white", markeredgecolor="black", markersize=6, clip_on=False)
+    label_positions(axes, axis)
+
+
+def add_legend(figure: Figure, found: ScaleSpace, palette: str) -> None:
+    colours = class_colours(found, palette)
+    keys = [Patch(color=colours[code + 1], label=word) for code, word in found.legend.items()]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+
+
+def panels(found: ScaleSpace) -> Iterator[tuple[tuple[int, ...], str]]:
+    """Each map of a stack, with its caption. Of very many, those with the most flags."""
+    indices = list(np.ndindex(found.classes.shape[: len(found.extra)]))
+    for index in sorted(sorted(indices, key=lambda index: -found.flagged[index].sum())[:MAX_PANELS]):
+        values = [(axis.name, axis.values[at]) for axis, at in zip(found.extra, index, strict=True)]
+        yield index, ", ".join(f"{n} {v:.3g}" if isinstance(v, float) else plain(f"{n} {v}") for n, v in values)
+
+
+def map_figure(found: ScaleSpace, title: str, palette: str = "classic") -> Figure:
+    """The axes come in pairs, smooths and then map, in the order of ``panels``."""
+    shown = list(panels(found))
+    columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4
+    rows = math.ceil(len(shown) / columns)
+    size = (8, 6.4) if len(shown) == 1 else (4.4 * columns, 1 + 4.2 * rows)
+    figure = Figure(size, dpi=DOTS_PER_INCH, layout="constrained")
+    cells = figure.add_gridspec(2 * rows, columns)
+    for number, (index, caption) in enumerate(shown):
+        row, column = divmod(number, columns)
+        above = figure.add_subplot(cells[2 * row, column])
+        draw_family(above, found, index)
+        draw_classes(figure.add_subplot(cells[2 * row + 1, column], sharex=above), found, index, palette)
+        above.tick_params(labelbottom=False)
+        above.xaxis.get_offset_text().set_visible(False)
+        above.set_title(caption, fontsize="medium")
+    figure.suptitle(title, fontsize="medium")
+    add_legend(figure, found, palette)
+    return figure

@@ -1,0 +1,103 @@
+"""The cells of a table as numbers, times or labels."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from solarseg_cli.errors import BadInputError
+from solarseg_cli.times import parse_time
+
+MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "nat", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
+TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "f": 0.0}
+SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u202f\u2019"))
+NUMBER = re.compile(r"[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
+GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?") for mark in ".,"}
+SPACED = re.compile(r"\S+|[+\u2212-]?\d{1,3}(\s\d{3})+([.,]\d*)?")
+DATE = re.compile(r"\d+[-./]\d+[-./]\d+|\d{8}[T_ ]\d\d|(?=.*\d{4}).*\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)")
+CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d*)?))?")
+
+
+def _cleaned(cell: str) -> str:
+    return cell.translate(SPELLINGS) if SPACED.fullmatch(cell) else cell
+
+
+def is_number(cell: str) -> bool:
+    cell = _cleaned(cell.strip().lower())
+    marks = [mark for mark in ".," if mark in cell]
+    plain = sum(map(cell.count, marks)) < 2
+    return bool(NUMBER.fullmatch(cell)) and (plain or any(GROUPED[mark].fullmatch(cell) for mark in marks))
+
+
+def is_value(cell: str) -> bool:
+    """A number or a time, as opposed to a name."""
+    cell = cell.strip().lower()
+    return is_number(cell) or bool(CLOCK.fullmatch(cell) or (cell[:1].isdigit() and DATE.match(cell)))
+
+
+def decimal_mark(cells: list[str]) -> str:
+    """The mark that some number shows to be the decimal one; none if all could be groups of thousands."""
+    for cell in (_cleaned(cell.strip().lower()) for cell in cells if is_number(cell)):
+        if marks := re.findall(r"[.,]", cell):
+            if len(marks) > 1:
+                return marks[-1] if marks[0] != marks[-1] else ".,".replace(marks[0], "")
+            if not GROUPED[marks[0]].fullmatch(cell):
+                return marks[0]
+    return ""
+
+
+def _words(values: np.ndarray) -> list[str]:
+    cells = values.tolist()
+    return [(cell.decode("latin-1") if isinstance(cell, bytes) else str(cell)).strip() for cell in cells]
+
+
+def _converted(cells: list[str], convert: Callable[[str], Any], where: str, missing: Any) -> list[Any]:
+    known = {}
+    for cell in dict.fromkeys(cells):
+        try:
+            known[cell] = missing if cell.lower() in MISSING else convert(cell)
+        except (ValueError, OverflowError) as error:
+            raise BadInputError(f"{where} holds {cell[:40]!r} in data row {cells.index(cell) + 1}: {error}") from None
+    return [known[cell] for cell in cells]
+
+
+def as_numbers(values: np.ndarray, where: str, decimal: str) -> np.ndarray:
+    if values.dtype.kind in "biuf":
+        return np.asarray(values, float)
+    cells = _words(values)
+    decimal = decimal_mark(cells[:1000]) or decimal
+    group = "." if decimal == "," else ","
+
+    def number(cell: str) -> float:
+        if (cell := cell.lower()) in TRUTHS:
+            return TRUTHS[cell]
+        if clock := CLOCK.fullmatch(cell):
+            return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3] or 0)
+        if not is_number(cell):
+            raise ValueError("that is text, not a number")
+        if group in (cell := _cleaned(cell)):
+            if not decimal:
+                raise ValueError("its comma could mark decimals or thousands; write it without the comma")
+            if not GROUPED[group].fullmatch(cell):
+                raise ValueError(f"other numbers have {decimal!r} as their decimal mark")
+        return float(cell.replace(group, "").replace(",", "."))
+
+    return np.array(_converted(cells, number, where, np.nan), float)
+
+
+def holds_times(values: np.ndarray) -> bool:
+    if values.dtype.kind not in "OSUT":
+        return values.dtype.kind == "M"
+    first = next((cell for cell in map(str.lower, _words(values[:1000])) if cell not in MISSING), "")
+    return bool(DATE.match(first)) and not is_number(first)
+
+
+def as_times(values: np.ndarray, where: str) -> np.ndarray:
+    times = values if values.dtype.kind == "M" else _converted(_words(values), parse_time, where, None)
+    return np.array(times, "datetime64[us]")
+
+
+def as_texts(values: np.ndarray) -> np.ndarray:
+    cells = (cell.removesuffix(".0") if values.dtype.kind == "f" else cell for cell in _words(values))
+    return np.array(["" if cell.lower() in ("", "nan") else cell for cell in cells])

@@ -1,0 +1,166 @@
+"""Tables as people save them: text with any usual separator, ECSV, FITS and .npy."""
+
+import difflib
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.fitsfiles import cells
+from solarseg_cli.fitsfiles.hdus import opened, read_data, scan
+
+MAX_COLUMNS = 2000
+UNIT_IN_NAME = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
+FOREIGN = {
+    b"PK\x03\x04": "a spreadsheet or a zip archive; save the table as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the table as CSV",
+    b"%PDF": "a PDF, not a table",
+    b"\x89PNG": "a picture, not a table",
+}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns as they were stored. ``numbers`` and ``times`` convert one, or say why they cannot."""
+
+    path: Path
+    columns: Mapping[str, np.ndarray]  # named 1, 2, ... where the file has no header
+    units: Mapping[str, str] = field(default_factory=dict)
+    decimal: str = ""  # the file's decimal mark, where it shows
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def lookup(self, name: str) -> str | None:
+        """The column of that name, in any letter case, and with or without a unit in brackets."""
+        if name in self.columns:
+            return name
+        for spelling in (_plain, lambda own: _plain(UNIT_IN_NAME.sub(r"\1", own))):
+            found = [own for own in self.columns if spelling(own) == _plain(name)]
+            if len(found) > 1:
+                raise BadInputError(f"{self.path}: {name!r} could be the column {found[0]!r} or {found[1]!r}")
+            if found:
+                return found[0]
+        return None
+
+    def find(self, name: str) -> str:
+        """As ``lookup``, or else by its number from 1."""
+        names = list(self.columns)
+        if found := self.lookup(name):
+            if f"{found} (2)" in names:
+                raise BadInputError(f"{self.path}: two columns are named {found!r}; give the number of one")
+            return found
+        if name.isdecimal() and 1 <= int(name) <= len(names):
+            return names[int(name) - 1]
+        close = difflib.get_close_matches(name, names, 1)
+        hint = f"did you mean {close[0]!r}?" if close else f"there are {self.listing()}"
+        raise UsageError(f"{self.path}: there is no column {name!r}; {hint}")
+
+    def listing(self) -> str:
+        return ", ".join(list(self.columns)[:20]) + (", ..." if len(self.columns) > 20 else "")
+
+    def unit(self, name: str) -> str:
+        named = UNIT_IN_NAME.fullmatch(name := self.find(name))
+        return self.units.get(name) or (named[2] if named and not named[2].isdecimal() else "")
+
+    def _single(self, name: str) -> tuple[np.ndarray, str]:
+        values, where = self.columns[name := self.find(name)], f"{self.path}: the column {name!r}"
+        if values.ndim != 1:
+            raise BadInputError(f"{where} holds an array in each row, not one value")
+        return values, where
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Floats, with NaN for what is missing."""
+        return cells.as_numbers(*self._single(name), self.decimal)
+
+    def holds_times(self, name: str) -> bool:
+        return cells.holds_times(self._single(name)[0])
+
+    def times(self, name: str) -> np.ndarray:
+        """UTC as datetime64[us], with NaT for what is missing."""
+        return cells.as_times(*self._single(name))
+
+    def texts(self, name: str) -> np.ndarray:
+        """For a column of labels. A whole number has no point, and what is missing is empty."""
+        return cells.as_texts(self._single(name)[0])
+
+
+def _fits_table(path: Path, wanted: str | None) -> Table:
+    from astropy.io import fits
+
+    hdus = [hdu for hdu in scan(path) if hdu.cards.text("XTENSION") in ("BINTABLE", "TABLE") and not hdu.compressed]
+    if not hdus:
+        raise BadInputError(f"{path}: this FITS file holds no table")
+    names = [hdu.cards.text("EXTNAME").upper() or str(hdu.index) for hdu in hdus]
+    chosen = [h for h, name in zip(hdus, names, strict=True) if not wanted or wanted.upper() in (name, str(h.index))]
+    if not chosen:
+        raise UsageError(f"{path}: there is no table {wanted!r}; there are {', '.join(names)}")
+    read_data(chosen[0])  # checks its sum
+    with opened(path) as file, fits.open(file, memmap=False) as everything:
+        hdu, columns = everything[chosen[0].index], {}
+        for column in hdu.columns:
+            values = np.asarray(hdu.data[column.name])
+            if column.null is not None and values.dtype.kind in "iuf":
+                values = np.where(values == column.null * (column.bscale or 1) + (column.bzero or 0), np.nan, values)
+            columns[column.name] = values[0] if len(values) == 1 and values.ndim == 2 else values  # as IDL writes them
+        return Table(path, columns, {column.name: column.unit or "" for column in hdu.columns}, ".")
+
+
+def _ecsv_table(path: Path) -> Table:
+    from astropy.table import Table as AstropyTable
+
+    table, columns = AstropyTable.read(path, format="ascii.ecsv", encoding="utf-8-sig"), {}
+    for name, column in table.columns.items():
+        values = np.asarray(column.utc.isot if hasattr(column, "utc") else column)
+        if np.any(mask := getattr(column, "mask", False)):
+            values = np.where(mask, "" if values.dtype.kind in "US" else np.nan, values)
+        columns[name] = values
+    return Table(path, columns, {name: str(getattr(table[name], "unit", None) or "") for name in columns}, ".")
+
+
+def _npy_table(path: Path) -> Table:
+    array = np.load(path, mmap_mode="r", allow_pickle=False)
+    if array.dtype.names:
+        return Table(path, {name: array[name] for name in array.dtype.names})
+    if array.ndim not in (1, 2):
+        raise BadInputError(f"{path}: a table has one or two axes, and this array has {array.ndim}")
+    wide = array.ndim == 1 or (len(array) <= 3 and array.shape[1] > 3)  # as numpy.save(path, [x, y]) writes it
+    columns = np.atleast_2d(array) if wide else array.T
+    if len(columns) > MAX_COLUMNS:
+        raise BadInputError(f"{path}: {len(columns):,} columns; the limit is {MAX_COLUMNS:,}")
+    return Table(path, {str(number): column for number, column in enumerate(columns, 1)})
+
+
+def read_table(path: Path, hdu: str | None = None) -> Table:
+    """The format is told from the content. ``hdu`` names or numbers a FITS table; the default is the first."""
+    with opened(path) as file:
+        head = file.read(64)
+    if kind := next((kind for signature, kind in FOREIGN.items() if head.startswith(signature)), None):
+        raise BadInputError(f"{path}: this is {kind}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if head.startswith(b"SIMPLE  ="):
+                table = _fits_table(path, hdu)
+            elif head.startswith(b"\x93NUMPY"):
+                table = _npy_table(path)
+            elif b"# %ECSV" in head:
+                table = _ecsv_table(path)
+            else:
+                from solarseg_cli.fitsfiles.delimited import read_delimited
+
+                table = Table(path, *read_delimited(path))
+    except (BadInputError, UsageError):
+        raise
+    except (ValueError, TypeError, KeyError, EOFError) as error:
+        raise BadInputError(f"{path}: cannot read it as a table ({' '.join(str(error).split())[:200]})") from None
+    if not table.columns or not len(table):
+        raise BadInputError(f"{path}: the table has no rows")
+    return table

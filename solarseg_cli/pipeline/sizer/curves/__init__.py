@@ -1,0 +1,1 @@
+"""The methods for curves, as the command offers them."""

@@ -1,0 +1,97 @@
+"""Running a method on columns of a table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.fitsfiles.tables import Table, read_table
+from solarseg_cli.pipeline.sizer import columns
+from solarseg_cli.pipeline.sizer.columns import Ruler
+from solarseg_cli.pipeline.sizer.registry import Request, load
+from solarseg_cli.scalespace.result import ScaleSpace
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The complete rows of one label and one y column, by the keywords of the method's function."""
+
+    arrays: dict[str, np.ndarray]
+    path: Path
+    label: str
+    y_name: str
+    dropped: int  # rows with a missing value
+
+    @property
+    def origin(self) -> str:
+        return str(self.path) + (f", label {self.label}" if self.label else "")
+
+
+@contextmanager
+def naming(origin: object) -> Iterator[None]:
+    """Array code does not know which file its complaint is about."""
+    try:
+        yield
+    except BadInputError as error:
+        raise type(error)(f"{origin}: {error}") from None
+
+
+def complete_curve(arrays: dict[str, np.ndarray], path: Path, label: str = "", y_name: str = "") -> Curve:
+    whole = np.logical_and.reduce([np.isfinite(one).reshape(len(one), -1).all(axis=1) for one in arrays.values()])
+    kept = arrays if whole.all() else {key: one[whole] for key, one in arrays.items()}
+    return Curve(kept, path, label, y_name, int(np.count_nonzero(~whole)))
+
+
+def _chosen(request: Request, table: Table) -> tuple[str | None, list[str]]:
+    takes_y = any(option.name == "y" and option.default != "none" for option in request.method.options)
+    x, y = (columns.split_names(table, request.values.get(key, ())) for key in "xy")
+    y = [name for name in y if name != "none"]
+    if len(x) > 1:
+        raise UsageError(f"{request.method.name} takes one --x column")
+    along = x[0] if x else columns.default_x(table, y if takes_y or y else None)
+    return along, y or ([columns.default_y(table, [along or ""])] if takes_y else [])
+
+
+def read_curves(request: Request) -> tuple[list[Curve], Ruler]:
+    """A curve for each input, --label and --y, on one x axis."""
+    tables = [read_table(Path(name), request.values.get("hdu")) for name in request.inputs]
+    x_name, _ = _chosen(request, tables[0])
+    places, ruler = columns.positions(tables, x_name)
+    others = [one.keyword for one in request.method.options if one.role == "column" and one.name not in ("x", "y")]
+    curves = []
+    for table, x in zip(tables, places, strict=True):
+        shared = {"x": x} | {
+            key: columns.values_of(table, request.values[key]) for key in others if key in request.values
+        }
+        labels = columns.label_rows(table, request.values.get("label"))
+        for y_name in _chosen(request, table)[1] or [""]:
+            arrays = shared | ({"y": columns.values_of(table, y_name)} if y_name else {})
+            for label, rows in labels.items():
+                own = {key: values[rows] for key, values in arrays.items()}
+                curves.append(complete_curve(own, table.path, label, table.lookup(y_name) or y_name))
+    return curves, ruler
+
+
+def keywords(request: Request, ruler: Ruler) -> dict[str, Any]:
+    """The settings for the method's function, with lengths and places in the units of x."""
+    passed = [one for one in request.method.options if one.role in ("value", "length", "place")]
+    given = [one for one in passed if one.keyword in request.values]
+    return {one.keyword: ruler.measure(request.values[one.keyword], one.name) for one in given}
+
+
+def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> ScaleSpace:
+    """One curve's map. ``changes`` replace settings."""
+    with naming(curve.origin):
+        found = load(request.method.function)(**curve.arrays, **keywords(request, ruler) | changes)
+    return ruler.label(found).noting(dropped=curve.dropped, **({"y": curve.y_name} if curve.y_name else {}))
+
+
+def run(request: Request) -> ScaleSpace:
+    curves, ruler = read_curves(request)
+    if len(curves) == 1:
+        return analyse(request, curves[0], ruler)
+    return load("pipeline.sizer.several:analyse_together")(request, curves, ruler)

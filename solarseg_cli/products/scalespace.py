@@ -1,0 +1,151 @@
+"""The scale-space map (docs/sizer.md)."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+from astropy.io import fits
+
+from solarseg_cli.products import store
+from solarseg_cli.scalespace.result import Axis, ScaleSpace
+
+KIND = "scalespace"
+PLANE_HDUS = {"smooth": "SMOOTH", "estimate": "ESTIMATE", "sd": "STDERR", "statistic": "STATISTIC", "ess": "ESS"}
+COMPRESSED_CELLS = 1_000_000  # smaller class maps stay plain images, which any reader opens
+
+
+@dataclass(frozen=True, repr=False)
+class ScaleSpaceMap(store.Product):
+    """The result of ``sizer``, as ``map``, with how it was made."""
+
+    kind = KIND
+
+    map: ScaleSpace
+    provenance: store.Provenance
+
+    def __repr__(self) -> str:
+        return repr(self.map).replace("ScaleSpace", "ScaleSpaceMap")
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the product."""
+        found = self.map
+        planes = {name: getattr(found, key) for key, name in PLANE_HDUS.items() if getattr(found, key) is not None}
+        hdus = [
+            _class_hdu(found),
+            *(fits.ImageHDU(plane, store.header_of(found.cards), name) for name, plane in planes.items()),
+            _table("SCALES", _scales(found), {"scale": found.scale.unit}),
+            _table("GRID", _grid(found), {"position": found.position[0].unit}),
+            _table("FEATURES", found.features or {"kind": np.array([], "U1")}),
+            *(_table(name.upper(), columns) for name, columns in found.tables.items()),
+            *(fits.ImageHDU(_storable(array), name=name.upper()) for name, array in found.arrays.items()),
+            store.table_hdu("INFO", _notes(found)),
+        ]
+        store.write_product(Path(path), KIND, self.provenance, hdus, overwrite=overwrite)
+
+
+def _storable(array: np.ndarray) -> np.ndarray:
+    return np.atleast_1d(array.astype(np.int16) if array.dtype in (bool, np.int8) else array)
+
+
+def _ascii(text: str) -> str:
+    return quote(text, store.PLAIN_PUNCTUATION, errors="surrogateescape")
+
+
+def _table(name: str, columns: Mapping[str, np.ndarray], units: Mapping[str, str] | None = None) -> fits.BinTableHDU:
+    stored = {
+        key: np.array([_ascii(cell) for cell in values.tolist()], str) if values.dtype.kind == "U" else values
+        for key, values in columns.items()
+    }
+    stored = {key: values.astype(np.int16) if values.dtype == np.int8 else values for key, values in stored.items()}
+    return store.table_hdu(name, stored, {key: _ascii(unit) for key, unit in (units or {}).items() if unit})
+
+
+def _columns(hdu: fits.BinTableHDU) -> store.Columns:
+    return {
+        key: np.array([unquote(cell.rstrip()) for cell in values.astype(str).tolist()], str)
+        if values.dtype.kind in "SU"
+        else values
+        for key, values in store.columns_of(hdu).items()
+    }
+
+
+def _class_hdu(found: ScaleSpace) -> Any:
+    header = store.header_of({**found.cards, "METHOD": found.method})
+    for key, card in (("noise", "NOISE"), ("threshold", "THRESH"), ("significance", "SIGNIF")):
+        if isinstance(found.info.get(key), str | float):
+            header[card] = found.info[key]
+    for code, word in sorted(found.legend.items()):
+        header.add_comment(f"class {code}: {word}")
+    if found.classes.size < COMPRESSED_CELLS:
+        return fits.ImageHDU(found.classes.astype(np.int16), header, "CLASS")
+    tile = (*[1] * (found.classes.ndim - 2), min(found.classes.shape[-2], 64), found.classes.shape[-1])
+    return fits.CompImageHDU(found.classes.astype(np.int16), header, "CLASS", "RICE_1", tile)
+
+
+def _scales(found: ScaleSpace) -> store.Columns:
+    limits = {} if found.threshold is None else {"threshold": np.moveaxis(found.threshold, -1, 0)}
+    return {"scale": found.scale.values, **limits}
+
+
+def _grid(found: ScaleSpace) -> store.Columns:
+    """The position axes one after another, numbered from 0 in the order of the array's axes."""
+    columns = {
+        "position": np.concatenate([np.asarray(axis.values, float) for axis in found.position]),
+        "axis": np.repeat(np.arange(len(found.position)), [len(axis) for axis in found.position]).astype(np.int16),
+    }
+    dated = len(found.position) == 1 and found.position[0].epoch
+    return columns | ({"time": iso_times(found.position[0], found.location)} if dated else {})
+
+
+def iso_times(axis: Axis, seconds: np.ndarray) -> np.ndarray:
+    return np.datetime_as_string(np.datetime64(axis.epoch, "ms") + np.rint(seconds * 1e3).astype("m8[ms]"))
+
+
+def _notes(found: ScaleSpace) -> dict[str, list[str]]:
+    def described(axis: Axis) -> dict[str, Any]:
+        return {key: value for key, value in vars(axis).items() if key != "values"}
+
+    layout = {
+        "scale": described(found.scale),
+        "position": [described(axis) for axis in found.position],
+        "extra": [described(axis) | {"values": axis.values} for axis in found.extra],
+        "legend": list(found.legend.items()),
+        "tables": list(found.tables),
+        "arrays": {name: str(array.dtype) for name, array in found.arrays.items()},
+        "cards": list(found.cards),
+    }
+    notes = {**found.info, "layout": layout}
+    return {"key": list(notes), "value": [json.dumps(one, default=lambda a: a.tolist()) for one in notes.values()]}
+
+
+def read_scalespace(path: Path) -> ScaleSpaceMap:
+    with store.open_product(path, KIND) as product:
+        info = {str(key): json.loads(value) for key, value in product["INFO"].data}
+        layout, header = info.pop("layout"), product["CLASS"].header
+        scales, grid = _columns(product["SCALES"]), _columns(product["GRID"])
+
+        def image(name: str, dtype: Any = None) -> np.ndarray:
+            return np.array(data := product[name].data, dtype or data.dtype.newbyteorder("="))
+
+        planes: dict[str, Any] = {key: image(name) for key, name in PLANE_HDUS.items() if name in product}
+        found = ScaleSpace(
+            header["METHOD"],
+            image("CLASS", np.int8),
+            Axis(values=scales["scale"], **layout["scale"]),
+            tuple(Axis(values=grid["position"][grid["axis"] == k], **one) for k, one in enumerate(layout["position"])),
+            tuple(Axis(**one | {"values": np.array(one["values"])}) for one in layout["extra"]),
+            threshold=np.moveaxis(scales["threshold"], 0, -1) if "threshold" in scales else None,
+            legend=dict(layout["legend"]),
+            features=_columns(product["FEATURES"]),
+            info=info,
+            arrays={name: image(name.upper(), dtype) for name, dtype in layout["arrays"].items()},
+            tables={name: _columns(product[name.upper()]) for name in layout["tables"]},
+            cards={key: header[key] for key in layout["cards"] if key in header},
+            **planes,
+        )
+        return ScaleSpaceMap(found, store.read_provenance(product))

@@ -1,0 +1,42 @@
+"""From posterior draws to classes (Erästö and Holmström 2005). Draws are (draw, cell...), judged all together."""
+
+import numpy as np
+
+from solarseg_cli.scalespace import checks
+
+RULES = ("band", "joint", "pointwise")
+
+
+def band_width(draws: np.ndarray, credibility: float) -> float:
+    """In standard deviations: the band about the mean that holds that share of the draws whole."""
+    cells = draws.reshape(len(draws), -1)
+    sd = cells.std(axis=0, ddof=1)
+    largest = (np.abs(cells - cells.mean(axis=0)) / np.where(sd > 0, sd, np.inf)).max(axis=1)
+    return float(np.quantile(largest, credibility))
+
+
+def _joint(right: np.ndarray, credibility: float) -> np.ndarray:
+    """The cells, taken from the surest down, whose signs enough draws all have at once."""
+    order = np.argsort(-right.sum(axis=0), kind="stable")
+    ranked = right[:, order]
+    first_wrong = np.where(ranked.all(axis=1), len(order), ranked.argmin(axis=1))
+    needed = int(np.ceil(credibility * len(right) - 1e-9))
+    chosen = np.zeros(len(order), bool)
+    chosen[order[: np.sort(first_wrong)[-needed]]] = True
+    return chosen
+
+
+def credible(draws: np.ndarray, rule: str = "band", credibility: float = 0.95) -> np.ndarray:
+    """+1, -1 or 0 for each cell."""
+    checks.one_of("rule", rule, RULES)
+    checks.share("credibility", credibility)
+    cells = draws.reshape(len(draws), -1)
+    if rule == "band":
+        mean = cells.mean(axis=0)
+        sign, chosen = np.sign(mean), np.abs(mean) > band_width(cells, credibility) * cells.std(axis=0, ddof=1)
+    else:
+        above, below = cells > 0, cells < 0
+        sign = np.where(above.sum(axis=0) >= below.sum(axis=0), 1, -1)
+        right = np.where(sign > 0, above, below)
+        chosen = _joint(right, credibility) if rule == "joint" else right.mean(axis=0) >= credibility
+    return (sign * chosen).astype(np.int8).reshape(draws.shape[1:])

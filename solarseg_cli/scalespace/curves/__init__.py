@@ -1,0 +1,1 @@
+"""The methods for curves and for samples of one variable."""

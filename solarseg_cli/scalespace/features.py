@@ -1,0 +1,126 @@
+"""The features of a curve's map: each peak, trough or significant stretch once, with its range of scales."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
+
+import numpy as np
+
+from solarseg_cli.scalespace.result import SLOPE, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
+
+COLUMNS = ("kind", "position", "start", "end", "scale_min", "scale_max", "strength")
+
+
+@dataclass(slots=True)
+class Sighting:
+    """A feature in one row, in cells. It lies from ``first`` to ``last``."""
+
+    kind: str
+    row: int
+    first: int
+    last: int
+    at: float
+    strength: float
+    paired: bool = False  # for a slope: it is the flank of a peak or a trough
+
+
+def feature_table(rows: Iterable[tuple[str, float, float, float, float, float, float]]) -> Columns:
+    """From rows of COLUMNS, in order of position."""
+    ordered = sorted(rows, key=lambda row: row[1])
+    return {name: np.array([row[i] for row in ordered], float if i else str) for i, name in enumerate(COLUMNS)}
+
+
+def _runs(row: int, classes: np.ndarray, strength: np.ndarray, words: dict[int, str]) -> Iterator[Sighting]:
+    """Stretches of one class, the sparse ones among them."""
+    edges = [0, *(np.flatnonzero(classes[1:] != classes[:-1]) + 1).tolist(), len(classes)]
+    for first, stop in pairwise(edges):
+        if (code := int(classes[first])) != UNDECIDED:
+            part = strength[first:stop]
+            at, last = int(part.argmax()), stop - 1
+            middle = (first + last) / 2 if part[at] == part[-1] == part[0] else first + at
+            yield Sighting("" if code == SPARSE else words[code], row, first, last, middle, float(part[at]))
+
+
+def _turns(runs: list[Sighting], slope: np.ndarray) -> Iterator[Sighting]:
+    """A rise and then a fall make a peak, which is put where the smooth is highest."""
+    for left, right in pairwise(runs):
+        if left.kind and right.kind and left.kind != right.kind:
+            left.paired = right.paired = True
+            between = np.nan_to_num(slope[left.last : right.first + 1]) * (1 if left.kind == SLOPE[UP] else -1)
+            top = int(between[:-1].cumsum().argmax())
+            drop = between[top] - between[top + 1]
+            at = left.last + top + (min(max(between[top] / drop, 0), 1) if drop > 0 else 0.5)
+            kind = "peak" if left.kind == SLOPE[UP] else "trough"
+            yield Sighting(kind, left.row, int(left.at), int(right.at), at, min(left.strength, right.strength))
+
+
+def link(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
+    """Chains from fine rows to coarse. A sighting continues the strongest chain of its kind that lies within it."""
+    chains: list[list[Sighting]] = []
+    for one in sightings:
+        near = [
+            chain
+            for chain in chains
+            if (end := chain[-1]).row < one.row
+            and end.kind == one.kind
+            and (one.first <= end.at <= one.last or end.first <= one.at <= end.last)
+        ]
+        if near:
+            max(near, key=lambda chain: (chain[-1].row, chain[-1].strength)).append(one)
+        else:
+            chains.append([one])
+    return chains
+
+
+def _regions(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
+    """Those of one kind that touch, from row to row."""
+    regions: list[list[Sighting]] = []
+    for one in sightings:
+        joined, apart = [], []
+        for region in regions:
+            recent = takewhile(lambda other, row=one.row: other.row >= row - 1, reversed(region))  # type: ignore[misc]
+            if region[0].kind == one.kind and any(a.first <= one.last and one.first <= a.last for a in recent):
+                joined += region
+            else:
+                apart.append(region)
+        regions = [*apart, sorted([*joined, one], key=lambda other: other.row)]
+    return regions
+
+
+def chain_table(chains: Iterable[list[Sighting]], places: np.ndarray, scales: np.ndarray) -> Columns:
+    """A feature is placed by one of its finer rows: the finest is noisy, and the coarse ones drift."""
+    rows, cells = [], np.arange(len(places))
+    for chain in chains:
+        strength = max(one.strength for one in chain)
+        best = chain[len(chain) // 5]
+        at, start, end = np.interp([best.at, best.first, best.last], cells, places)
+        rows.append((best.kind, at, start, end, scales[chain[0].row], scales[chain[-1].row], strength))
+    return feature_table(rows)
+
+
+def _turning_or_alone(runs: list[list[Sighting]], slope: np.ndarray) -> list[list[Sighting]]:
+    turns = [turn for row, own in zip(slope, runs, strict=True) for turn in _turns(own, row)]
+    slopes = _regions(one for own in runs for one in own if one.kind)
+    return link(turns) + [region for region in slopes if not any(one.paired for one in region)]
+
+
+def find_features(found: ScaleSpace) -> ScaleSpace:
+    """With the features of its (scale, location) classes. Slopes that flank a peak or trough are not listed too."""
+    classes, places, period = found.classes, found.location, found.position[0].period
+    strength = np.ones(classes.shape) if found.statistic is None else np.abs(np.nan_to_num(found.statistic))
+    slope = classes if found.estimate is None else found.estimate
+    if period:  # three turns, of which the middle one sees both its neighbours
+        once = places < places[0] + period * (1 - 1e-9)
+        classes, strength, slope = (np.tile(plane[:, once], 3) for plane in (classes, strength, slope))
+        places = np.concatenate([places[once] + turn * period for turn in (-1, 0, 1)])
+    words = dict(found.legend)
+    runs = [list(_runs(row, classes[row], strength[row], words)) for row in range(len(classes))]
+    if words[UP] == SLOPE[UP]:
+        chains = _turning_or_alone(runs, slope)
+    else:
+        chains = link(one for own in runs for one in own if one.kind)
+    table = chain_table(chains, places, found.scale.values)
+    if period:
+        middle = np.floor((table["position"] - found.location[0]) / period + 1e-9) == 0
+        table = {name: column[middle] for name, column in table.items()}
+    return replace(found, features=table)

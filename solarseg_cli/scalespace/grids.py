@@ -1,0 +1,85 @@
+"""Where and at which scales a curve is examined, and how strictly."""
+
+import math
+from dataclasses import dataclass
+from typing import TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.thresholds import RULES
+
+LOCATIONS, SCALES = 401, 21  # the defaults of Marron's software
+MAX_LOCATIONS, MAX_SCALES, MAX_CELLS = 100_001, 500, 2_500_000
+MAX_DENSE_LOCATIONS = 4001  # for methods that hold a matrix of locations by locations
+RESAMPLES = 1000
+
+
+class Options(TypedDict, total=False):
+    """The keywords that the methods for curves share."""
+
+    bandwidths: ArrayLike | None  # Gaussian standard deviations; by default 21, from two grid steps to the range
+    grid: tuple[float, float, int] | None  # start, stop, count; by default 401 points over the data
+    significance: float
+    threshold: str | None
+    resamples: int | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Those keywords, checked and with their defaults filled in."""
+
+    grid: np.ndarray
+    bandwidths: np.ndarray  # increasing
+    significance: float = 0.05
+    threshold: str = "global"
+    resamples: int = RESAMPLES
+    seed: int = 0
+
+    @property
+    def step(self) -> float:
+        return float(self.grid[-1] - self.grid[0]) / (len(self.grid) - 1)
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+def _bandwidths(given: ArrayLike) -> np.ndarray:
+    widths = np.unique(np.asarray(given, float))
+    if not (0 < len(widths) <= MAX_SCALES and widths[0] > 0 and np.isfinite(widths[-1])):
+        raise UsageError(f"bandwidths must be 1 to {MAX_SCALES} positive numbers")
+    return widths
+
+
+def _default_grid(low: float, high: float, widths: np.ndarray | None, most: int) -> tuple[float, float, int]:
+    """Finer than usual where the narrowest bandwidth needs it."""
+    count = LOCATIONS if widths is None else max(LOCATIONS, math.ceil(min(2 * (high - low) / widths[0], most)) + 1)
+    if widths is not None and count > most:
+        least = 2 * (high - low) / (most - 1)
+        raise UsageError(f"the bandwidth {widths[0]:g} is too narrow: the least over this range of x is {least:.3g}")
+    return low, high, count
+
+
+def make_plan(x: np.ndarray, rule: str = "global", most: int = MAX_LOCATIONS, /, **options: Unpack[Options]) -> Plan:
+    """``rule`` is the method's default threshold, and ``most`` its limit on the number of locations."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    low, high, given = float(x.min()), float(x.max()), options.get("bandwidths")
+    widths = None if given is None else _bandwidths(given)
+    start, stop, count = options.get("grid") or _default_grid(low, high, widths, most)
+    if not (start < stop and math.isfinite(stop - start) and 3 <= count <= most):
+        raise UsageError(f"the grid needs a start below its stop, and 3 to {most:,} points")
+    if start > high or stop < low:
+        raise BadInputError(f"the grid, {start:g} to {stop:g}, misses the data, which run from {low:g} to {high:g}")
+    if widths is None:
+        widths = np.unique(np.geomspace(2 * (stop - start) / (count - 1), stop - start, SCALES))
+    if count * len(widths) > MAX_CELLS:
+        raise UsageError(f"{len(widths)} bandwidths by {count:,} points is past the limit of {MAX_CELLS:,} cells")
+    significance, rule = options.get("significance", 0.05), options.get("threshold") or rule
+    checks.share("significance", significance)
+    checks.one_of("threshold", rule, RULES)
+    resamples = options.get("resamples") or RESAMPLES
+    return Plan(np.linspace(start, stop, int(count)), widths, significance, rule, resamples, options.get("seed", 0))

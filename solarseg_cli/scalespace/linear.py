@@ -1,0 +1,147 @@
+"""Engine L: each cell of a map is a weighted sum of the data.
+
+On a lattice, Gaussian weights make every sum a convolution, and all bandwidths are done at once. Arrays are
+(bandwidth, node); ``at_grid`` cuts them down to the map's locations.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from solarseg_cli.scalespace.binning import Binned, Lattice
+
+FFT_ERROR = 1e-13  # of a convolution, relative to its largest possible value
+
+
+class Gaussians:
+    """Sums over the nodes of u^power exp(-u²/2)^times, where u is the distance to the node in bandwidths."""
+
+    def __init__(self, lattice: Lattice, bandwidths: np.ndarray) -> None:
+        self.size, self.length = lattice.size, fft.next_fast_len(2 * lattice.size - 1, real=True)
+        lags = fft.fftfreq(self.length, 1 / self.length)
+        self._u = -lags * lattice.step / bandwidths[:, None]
+        self._kernel = np.exp(-0.5 * np.minimum(self._u**2, 300))  # no slow subnormal numbers
+        self._spectra: dict[tuple[int, int], np.ndarray] = {}
+
+    def _spectrum(self, power: int, times: int) -> np.ndarray:
+        if (power, times) not in self._spectra:
+            self._spectra[power, times] = fft.rfft(math.prod([self._u] * power, start=self._kernel**times))
+        return self._spectra[power, times]
+
+    def sums(self, values: np.ndarray, *powers: int, times: int = 1) -> list[np.ndarray]:
+        """For each power. ``values`` is (node,), or (..., bandwidth or 1, node)."""
+        spectrum = fft.rfft(values, self.length)
+        return [fft.irfft(spectrum * self._spectrum(power, times), self.length)[..., : self.size] for power in powers]
+
+
+def invert(matrix: np.ndarray, floors: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """Inverses of many small positive matrices, (row, column, ...), and which of them are regular.
+
+    A pivot must pass its floor, (row, ...), and keep some digits. The inverse of any other matrix is zero.
+    """
+    work, regular = matrix.astype(float), np.ones(matrix.shape[2:], bool)
+    for k, floor in enumerate(np.broadcast_to(floors, matrix.shape[1:])):
+        regular &= work[k, k] > floor + 1e-9 * np.abs(matrix[k, k])
+        pivot = regular / np.where(regular, work[k, k], 1)
+        column = work[:, k].copy()
+        column[k], work[:, k], work[k, k] = 0, 0, 1
+        work[k] *= pivot
+        work -= column[:, None] * work[k]
+    return work * regular, regular
+
+
+def hankel(moments: list[np.ndarray]) -> np.ndarray:
+    """The normal matrix of a polynomial fit, from its moments."""
+    size = (len(moments) + 1) // 2
+    return np.array([moments[row : row + size] for row in range(size)])
+
+
+def quadratic(coefficients: np.ndarray, moments: list[np.ndarray]) -> np.ndarray:
+    """The sum of squares of a polynomial, from its coefficients and the moments of the weights."""
+    terms = (a * b * moments[i + j] for i, a in enumerate(coefficients) for j, b in enumerate(coefficients))
+    return np.maximum(sum(terms), 0)
+
+
+class LocalPolynomial:
+    """A derivative of the local line, or of the local parabola for the second derivative."""
+
+    def __init__(self, data: Binned, bandwidths: np.ndarray, derivative: int = 1) -> None:
+        self.data, self.bandwidths, self.derivative = data, bandwidths, derivative
+        self.degree, lattice = max(derivative, 1), data.lattice
+        self.gaussians = Gaussians(lattice, bandwidths)
+        moments = self.gaussians.sums(data.counts, *range(2 * self.degree + 1))
+        self.node_ess = np.maximum(moments[0], 0)
+        # Binning spreads tied points over two nodes, which must not pass for a design that shows a slope.
+        spacing = (lattice.step / bandwidths[:, None]) ** 2
+        error = FFT_ERROR * data.counts.sum()
+        span = np.minimum(spacing * lattice.size**2, 1)
+        floors = [error * span**k + (0, 0.26, 0.02)[k] * spacing**k * self.node_ess for k in range(self.degree + 1)]
+        self.inverse, self.node_regular = invert(hankel(moments), np.array(floors))
+        self._polynomial = self.inverse[derivative] * math.factorial(derivative) / bandwidths[:, None] ** derivative
+        self.projections = np.array(self.gaussians.sums(data.sums, *range(self.degree + 1)))
+
+    def at_grid(self, values: np.ndarray) -> np.ndarray:
+        return values[..., self.data.lattice.window]
+
+    @property
+    def ess(self) -> np.ndarray:
+        return self.at_grid(self.node_ess)
+
+    @property
+    def regular(self) -> np.ndarray:
+        return self.at_grid(self.node_regular)
+
+    @cached_property
+    def fitted(self) -> np.ndarray:
+        """At the nodes, less the data's offset. Where no line can be fitted, the local mean."""
+        mean = self.projections[0] / np.maximum(self.node_ess, 1e-6)
+        return np.where(self.node_regular, (self.inverse[0] * self.projections).sum(axis=0), mean)
+
+    @property
+    def smooth(self) -> np.ndarray:
+        return np.where(self.regular, self.at_grid(self.fitted) + self.data.offset, np.nan)
+
+    @property
+    def estimate(self) -> np.ndarray:
+        level = self.data.offset if self.derivative == 0 else 0
+        return np.where(self.regular, self.at_grid((self._polynomial * self.projections).sum(axis=0)) + level, np.nan)
+
+    def apply(self, sums: np.ndarray) -> np.ndarray:
+        """The estimate for other sums at the nodes: (node,), or (..., bandwidth or 1, node)."""
+        projections = self.gaussians.sums(sums, *range(self.degree + 1))
+        return self.at_grid(np.asarray(sum(a * b for a, b in zip(self._polynomial, projections, strict=True))))
+
+    def variance(self, node_variances: np.ndarray) -> np.ndarray:
+        """Of the estimate, if the sums at the nodes are independent and have these variances."""
+        moments = self.gaussians.sums(node_variances, *range(2 * self.degree + 1), times=2)
+        moments[0] = moments[0] + 1e-3 * FFT_ERROR * node_variances.sum(axis=-1, keepdims=True)
+        return self.at_grid(quadratic(self._polynomial, moments))
+
+    @cached_property
+    def residual_share(self) -> np.ndarray:
+        """At the nodes: the variance of a residual over that of the noise."""
+        moments = self.gaussians.sums(self.data.counts, *range(2 * self.degree + 1), times=2)
+        share = 1 - 2 * self.inverse[0, 0] + quadratic(self.inverse[0], moments)
+        return np.clip(np.where(self.node_regular, share, 1 - 1 / np.maximum(self.node_ess, 1)), 0, 1)
+
+    def weights(self, row: int) -> np.ndarray:
+        """The (location, node) matrix that takes the sums at the nodes to one row of the estimate."""
+        nodes = np.arange(self.data.lattice.size)
+        u = (nodes - self.at_grid(nodes)[:, None]) * (self.data.lattice.step / self.bandwidths[row])
+        terms = self.at_grid(self._polynomial[:, row])[:, :, None]
+        return np.polynomial.polynomial.polyval(u, terms, tensor=False) * np.exp(-0.5 * np.minimum(u * u, 300))
+
+
+def spread_of(weights: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For any (location, node) weights: each cell's variance, and its correlation with the next cell.
+
+    ``covariance`` is that of the sums at the nodes: a matrix, or its diagonal.
+    """
+    weighted = weights * covariance if covariance.ndim == 1 else weights @ covariance
+    variance = np.maximum(np.einsum("ij,ij->i", weighted, weights), 0)
+    scale = np.sqrt(variance[1:]) * np.sqrt(variance[:-1])
+    products = np.einsum("ij,ij->i", weighted[1:], weights[:-1])
+    correlation = np.divide(products, scale, out=np.ones_like(scale), where=scale > 0)
+    return variance, np.append(correlation, correlation[-1])

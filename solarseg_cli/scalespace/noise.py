@@ -1,0 +1,152 @@
+"""Noise models for engine L. A model is a function from a fit to the ``Spread`` of its estimate."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.binning import Binned, Lattice
+from solarseg_cli.scalespace.linear import Gaussians, LocalPolynomial, spread_of
+from solarseg_cli.threads import spans
+
+INDEPENDENT = ("local", "local-classic", "local-fit", "constant", "given", "poisson")
+POOLED_SPACINGS = 20  # our choice: a variance from fewer neighbours is too noisy to test with
+MAD_TO_SD = 1.4826
+MAD_EFFICIENCY = 0.3  # degrees of freedom per point of the median absolute difference; 0.37 without the overlap
+
+Draw = Callable[[np.random.Generator, int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How the noise shows in a map. Arrays are (bandwidth, location)."""
+
+    variance: np.ndarray
+    draw: Draw  # so many sets of noise summed at the nodes, as (set, bandwidth or 1, node)
+    info: Mapping[str, Any]  # "noise": its name; "noise_parameters": what was fitted or given
+    dof: np.ndarray | float = np.inf  # of an estimated variance
+    correlation: np.ndarray | None = None  # of neighbouring cells, where it is not that of white noise
+    ess_factor: float = 1.0  # independent points per point
+
+
+NoiseModel = Callable[[LocalPolynomial], Spread]
+
+
+def independent(fit: LocalPolynomial, node_variances: np.ndarray, name: str, **parameters: float) -> Spread:
+    def draw(random: np.random.Generator, count: int) -> np.ndarray:
+        return random.standard_normal((count, 1, fit.data.lattice.size)) * np.sqrt(node_variances)
+
+    return Spread(fit.variance(node_variances), draw, {"noise": name, "noise_parameters": parameters})
+
+
+def difference_sd(x: np.ndarray, y: np.ndarray) -> float:
+    """The noise's standard deviation from first differences, which a trend or a few spikes do not move."""
+    order = np.argsort(x, kind="stable")
+    if (np.diff(x[order]) == 0).any():  # the order of tied rows must neither matter nor follow y
+        order = np.lexsort((np.random.default_rng(0).permutation(len(x))[np.argsort(np.lexsort((y, x)))], x))
+    steps = np.diff(y[order])
+    deviations = np.abs(steps - np.median(steps))
+    spread, rms = MAD_TO_SD * np.median(deviations), np.sqrt(np.mean(deviations**2))
+    coarse = np.mean(deviations == np.median(deviations)) > 0.05  # counts, whose median moves in whole steps
+    return float(rms if coarse or spread == 0 else spread) / np.sqrt(2)
+
+
+def pooled(data: Binned, widths: np.ndarray, squares: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variance of a point at each node, and its degrees of freedom, from the residuals round it."""
+    spacing = np.ptp(data.lattice.nodes[data.counts > 0]) / data.counts.sum()
+    gaussians = Gaussians(data.lattice, np.maximum(widths, max(POOLED_SPACINGS * spacing, data.lattice.step)))
+    free = data.counts * shares
+    total, weight = gaussians.sums(squares, 0)[0], np.maximum(gaussians.sums(free, 0)[0], 1e-6)
+    dof = weight**2 / np.maximum(gaussians.sums(free, 0, times=2)[0], weight * 1e-3)
+    return np.maximum(total / weight, data.rounding), np.maximum(dof, 1)
+
+
+def local(fit: LocalPolynomial) -> Spread:
+    """Squared residuals, pooled over a window; but never less than the cell's own residuals show.
+
+    The second part holds the level where the variance changes abruptly or the noise has long tails.
+    """
+    data, squares = fit.data, fit.data.residual_squares(fit.fitted)
+    variance, dof = pooled(data, fit.bandwidths, squares, fit.residual_share)
+    smooth = independent(fit, variance * data.counts, "local")
+    own = fit.variance(squares / np.maximum(fit.residual_share, 0.1))
+    return Spread(np.maximum(smooth.variance, own), smooth.draw, smooth.info, fit.at_grid(dof))
+
+
+def local_fit(fit: LocalPolynomial) -> Spread:
+    """As in Marron's software: the weighted mean square about the polynomial fitted at each node."""
+    explained = np.einsum("a...,ab...,b...->...", fit.projections, fit.inverse, fit.projections)
+    variance = (fit.gaussians.sums(fit.data.squares, 0)[0] - explained) / np.maximum(fit.node_ess, 1e-6)
+    return independent(fit, np.maximum(variance, fit.data.rounding) * fit.data.counts, "local-fit")
+
+
+def constant(fit: LocalPolynomial) -> Spread:
+    sd = difference_sd(fit.data.x, fit.data.y)
+    spread = independent(fit, max(sd**2, fit.data.rounding) * fit.data.counts, "constant", sd=sd)
+    return Spread(spread.variance, spread.draw, spread.info, MAD_EFFICIENCY * len(fit.data.x))
+
+
+def given(error: np.ndarray) -> NoiseModel:
+    if error.min() < 0 or not error.any():
+        raise BadInputError("the errors must be standard deviations: none negative, and not all zero")
+    return lambda fit: independent(fit, fit.data.lattice.moments(fit.data.x, error)[2], "given")
+
+
+def poisson(gain: float = 1.0, read_noise: float = 0.0) -> NoiseModel:
+    def model(fit: LocalPolynomial) -> Spread:
+        # Where a smooth falls to nothing, one count in its window is still possible.
+        level = np.maximum(fit.fitted + fit.data.offset, gain / np.maximum(fit.node_ess, 1))
+        variances = (gain * level + read_noise**2) * fit.data.counts
+        return independent(fit, variances, "poisson", gain=gain, read_noise=read_noise)
+
+    return model
+
+
+def named(name: str | None, error: np.ndarray | None, gain: float = 1.0, read_noise: float = 0.0) -> NoiseModel:
+    """By default ``given`` if there are errors, and otherwise ``local``."""
+    name = name or ("local" if error is None else "given")
+    if (name == "given") != (error is not None):
+        raise UsageError("the noise model 'given' and a column of errors go together: give both or neither")
+    models = {"local": local, "local-fit": local_fit, "constant": constant, "poisson": poisson(gain, read_noise)}
+    checks.one_of("noise", name, [*models, "given"])
+    return models[name] if error is None else given(error)
+
+
+def node_covariance(lattice: Lattice, x: np.ndarray, slots: np.ndarray, autocovariance: np.ndarray) -> np.ndarray:
+    """Of the sums at the nodes, when the points are samples ``slots`` of a stationary series."""
+    from scipy.sparse import csr_array
+
+    count = int(slots.max()) + 1
+    shares = lattice.matrix(x) @ csr_array((np.ones(len(x)), (np.arange(len(x)), slots)), shape=(len(x), count))
+    length = fft.next_fast_len(2 * count, real=True)
+    lags = autocovariance[:count]
+    spectrum = 2 * fft.rfft(lags, length).real - lags[0]
+    blocks = (shares[part].toarray() for part in spans(lattice.size, (1 << 20) // length))
+    return np.hstack([shares @ fft.irfft(fft.rfft(block, length) * spectrum, length)[:, :count].T for block in blocks])
+
+
+@dataclass(frozen=True)
+class Stationary:
+    """Noise with a covariance that depends on the lag alone. ``slots`` is each point's whole number of cadences."""
+
+    autocovariance: np.ndarray  # from lag 0; zero beyond its end
+    slots: np.ndarray
+    name: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    ess_factor: float = 1.0
+
+    def __call__(self, fit: LocalPolynomial) -> Spread:
+        covariance = node_covariance(fit.data.lattice, fit.data.x, self.slots, self.autocovariance)
+        rows = [spread_of(fit.weights(row), covariance) for row in range(len(fit.bandwidths))]
+        variance, correlation = np.array(rows).swapaxes(0, 1)
+
+        def draw(random: np.random.Generator, count: int) -> np.ndarray:
+            sizes, vectors = np.linalg.eigh(covariance)
+            return (random.standard_normal((count, 1, len(sizes))) * np.sqrt(np.maximum(sizes, 0))) @ vectors.T
+
+        info = {"noise": self.name, "noise_parameters": dict(self.parameters)}
+        return Spread(variance, draw, info, correlation=correlation, ess_factor=self.ess_factor)
