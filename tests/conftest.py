@@ -1,14 +1,25 @@
 import os
 import shutil
+import socket
+import sys
 
 import pytest
 from astropy.utils import iers
 from helpers import DISK, SHARED, cli, small_images, write_set
 from hypothesis import settings
+from mock_archive import MockArchive
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 iers.conf.auto_download = False
+
+
+def _loopback_only(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] not in ("127.0.0.1", "localhost", "::1", socket.gethostname()):
+        raise RuntimeError(f"a test tried to reach {arguments[0]}")
+
+
+sys.addaudithook(_loopback_only)
 
 
 def pytest_runtest_setup(item):
@@ -24,9 +35,19 @@ def _own_folder_and_environment(tmp_path, monkeypatch):
     outside = dict(os.environ)
     for name in [name for name in outside if name.startswith("SOLARSEG_") or name.lower().endswith("_proxy")]:
         del os.environ[name]
+    nowhere = "http://127.0.0.1:9"  # so that no test can reach a real archive
+    os.environ.update(SOLARSEG_DATA_DIR=str(tmp_path / "data"), SOLARSEG_BASE_URL=nowhere, SOLARSEG_SSW_URL=nowhere)
     yield
     os.environ.clear()
     os.environ.update(outside)
+
+
+@pytest.fixture
+def archive(_own_folder_and_environment):
+    server = MockArchive()
+    os.environ.update(server.environment)
+    yield server
+    server.stop()
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 DISK = ROOT / "sample_data" / "disk-2014-01-01"
 FLARE = ROOT / "sample_data" / "flare-2011-02-15"
+TABLE_FILE = SHARED / "aia" / "tables" / "aia_V10_20201119_190000_response_table.txt"
 BANDS = (94, 131, 171, 193, 211, 335)
 NOMINAL = dict(zip(BANDS, (2.9, 2.9, 2.0, 2.0, 2.9, 2.9), strict=True))
 COMMAND = [sys.executable, "-m", "solarseg_cli"]

@@ -1,5 +1,6 @@
 """The options that concern the archives, and the degradation table that comes from them."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -10,6 +11,7 @@ from solarseg_cli.archive.options import SOURCES, ArchiveOptions
 from solarseg_cli.pipeline.settings import file_path, parsed, squeezed
 from solarseg_cli.times import parse_duration
 
+PLACES = ("data_dir", "base_url", "jsoc_url", "ssw_url")  # the Python API too takes these from the environment
 LONGEST_REACH = timedelta(days=1)  # 720 slots to try
 LONGEST_CATCH_UP = timedelta(days=366)
 
@@ -56,6 +58,7 @@ ARCHIVE_PARSERS: dict[str, Callable[[Any], Any]] = {
 def split_options(options: Mapping[str, Any]) -> tuple[ArchiveOptions, dict[str, Any]]:
     """Those that concern the archives, checked, and the rest."""
     given = {name: value for name, value in options.items() if name in ARCHIVE_PARSERS and value is not None}
+    given = {name: value for name in PLACES if (value := os.environ.get(f"SOLARSEG_{name.upper()}"))} | given
     archive = ArchiveOptions(**{name: parsed(name, value, ARCHIVE_PARSERS[name]) for name, value in given.items()})
     return archive, {name: value for name, value in options.items() if name not in ARCHIVE_PARSERS}
 
