@@ -18,16 +18,20 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.sum(in_parallel(count, spans(first.size, PIXELS_PER_TASK)), axis=0).reshape(rows, columns)[1:, 1:]
 
 
+def adjusted_rand_indices(tables: np.ndarray) -> np.ndarray:
+    """Hubert and Arabie (1985), from tables of overlaps along the first two axes."""
+
+    def pairs(counts: np.ndarray) -> np.ndarray:
+        return counts * (counts - 1.0) / 2
+
+    in_first, in_second = pairs(tables.sum(axis=1)).sum(axis=0), pairs(tables.sum(axis=0)).sum(axis=0)
+    by_chance = in_first * in_second / np.maximum(pairs(tables.sum(axis=(0, 1))), 1)
+    room = (in_first + in_second) / 2 - by_chance
+    return np.divide(pairs(tables).sum(axis=(0, 1)) - by_chance, room, out=np.ones_like(room), where=room != 0)
+
+
 def adjusted_rand_index(table: np.ndarray) -> float:
-    """Hubert and Arabie (1985), from a table of overlaps."""
-
-    def pairs(counts: np.ndarray) -> float:
-        return float((counts * (counts - 1.0)).sum() / 2)
-
-    in_first, in_second = pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
-    by_chance = in_first * in_second / max(pairs(table.sum()), 1)
-    at_most = (in_first + in_second) / 2
-    return 1.0 if at_most == by_chance else (pairs(table) - by_chance) / (at_most - by_chance)
+    return float(adjusted_rand_indices(table))
 
 
 def best_relabelling(table: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 LOGT = np.linspace(5.5, 8.0, 51)  # log10 K: the paper's grid
+BINS_PER_DEX = 20
+LEAST_EXPONENT = -60  # 1e-26 of the peak: no signal, yet clear of float32's slow denormal numbers
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,19 @@ class Shapes:
 
     def on(self, logt: np.ndarray = LOGT) -> np.ndarray:
         """Eq. 11: the share of the emission measure in each bin, along a last axis that sums to 1."""
-        scale = np.exp(-self.log_widths)[..., None]
-        exponents = -0.5 * ((logt - self.peaks[..., None]) * scale) ** 2
-        exponents -= exponents.max(axis=(-2, -1), keepdims=True)  # a narrow peak between two bins must not vanish
-        density = (self.weights[..., None] * scale * np.exp(exponents)).sum(axis=-2)
-        return density / density.sum(axis=-1, keepdims=True)
+        # As (bin, component, shape) and in place, so that numpy's inner loops are long: tuning needs millions.
+        weights, peaks, log_widths = (
+            np.ascontiguousarray(part.reshape(-1, 2).T) for part in (self.weights, self.peaks, self.log_widths)
+        )
+        scales = np.exp(-log_widths)
+        bells = logt.astype(peaks.dtype)[:, None, None] - peaks
+        bells *= bells
+        bells *= -0.5 * scales**2
+        bells -= bells.max(axis=(0, 1))  # a narrow peak between two bins must not vanish
+        np.exp(bells.clip(LEAST_EXPONENT, 0, out=bells), out=bells)
+        density = np.einsum("tcn,cn->tn", bells, weights * scales)
+        density /= density.sum(axis=0)
+        return density.T.reshape(*self.peaks.shape[:-1], len(logt))
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,15 @@ class Prior:
     log_width: tuple[float, float] = (-1.8, 0.7)  # mean and standard deviation of ln(width in dex)
     log_em: tuple[float, float] = (26.5, 28.0)  # the uniform range of log10(emission measure in cm^-5)
     scatter: tuple[float, float] = (0.1, 0.1)  # of peak and of ln(width) within a cluster, in Simulation II
+
+    @property
+    def logt(self) -> np.ndarray:
+        """The paper's grid, carried further where the peaks can lie beyond it."""
+        first, last = (
+            np.floor(min(LOGT[0], self.peak[0]) * BINS_PER_DEX),
+            np.ceil(max(LOGT[-1], self.peak[1]) * BINS_PER_DEX),
+        )
+        return np.arange(first, last + 1) / BINS_PER_DEX
 
     def shapes(self, rng: np.random.Generator, *size: int) -> Shapes:
         first = rng.beta(*self.mixing, size)

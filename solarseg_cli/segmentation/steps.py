@@ -1,0 +1,68 @@
+"""What the compiled steps of k-means share.
+
+Points are float32 planes of shape (features, n), so that inner loops run along memory and vectorise. The
+``axes`` argument is any tuple with one item per feature: numba knows a tuple's length when it compiles, and
+unrolls the loops over it. Unsigned indices spare those loops numba's test for negative ones.
+
+On the 100 points of a tuning image a step takes less time than numba's usual call, hence their own decorators.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import uint64
+from numba.core.compiler import Compiler
+
+from solarseg_cli.jit import Function, _compile
+
+BLOCK = 512  # points that stay in the first-level cache while every centre visits them
+
+Axes = tuple[int, ...]
+Pair = tuple[int, int]
+
+
+class _Unaliased(Compiler):
+    """Tells LLVM that no array written to overlaps another argument, which it would test before every loop."""
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
+INLINED = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": _Unaliased}
+
+
+def step(function: Function) -> Function:
+    """A kernel that is merged into its callers and counts no references.
+
+    Only kernels can call it, and it cannot allocate.
+    """
+    return _compile(function, fastmath={"contract"}, **INLINED)
+
+
+def summing_step(function: Function) -> Function:
+    """Likewise, with sums that may be reordered so that they vectorise."""
+    return _compile(function, fastmath={"contract", "reassoc", "nsz"}, **INLINED)
+
+
+@step
+def squared_distance(points: np.ndarray, i: int, centres: np.ndarray, c: int, axes: Axes) -> np.float32:
+    total = np.float32(0)
+    for axis in range(len(axes)):
+        gap = points[axis, i] - centres[c, axis]
+        total += gap * gap
+    return total
+
+
+@summing_step
+def weighted_total(values: np.ndarray, weights: np.ndarray, start: int, count: int) -> float:
+    total = 0.0
+    for i in range(uint64(count)):
+        total += values[uint64(start) + i] * weights[uint64(start) + i]
+    return total
+
+
+@step
+def place(centres: np.ndarray, c: int, points: np.ndarray, i: int, axes: Axes) -> None:
+    for axis in range(len(axes)):
+        centres[c, axis] = points[axis, i]
