@@ -24,7 +24,7 @@ class UnusableFrameError(BadInputError):
 
 
 class NoDataError(BadInputError):
-    """The archive has no good set for a time: it is absent, dark or eclipsed."""
+    """A time with nothing to work on, which is routine in a series: absent, dark, eclipsed, or with no hole."""
 
 
 class NotFitsError(BadInputError):

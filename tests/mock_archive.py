@@ -70,7 +70,7 @@ class Handler(BaseHTTPRequestHandler):
         elif fault == "flip":
             body = body[:-3000] + bytes([body[-3000] ^ 4]) + body[-2999:]
         elif fault == "flip-header":
-            body = body.replace(b"EXPTIME =             2", b"EXPTIME =             3")
+            body = re.sub(rb"(EXPTIME = +)[12]", rb"\g<1>3", body)
         elif fault == "short":
             body = body[: len(body) // 2]
         self.send_response(status)

@@ -10,7 +10,7 @@ def binned_pixels(scale_arcsec: float) -> int:
     return max(round(scale_arcsec / instrument.PIXEL_ARCSEC), 1) ** 2
 
 
-def variance_of_sum(band: int, positive_counts: np.ndarray, pixels: np.ndarray, binned: int) -> np.ndarray:
+def variance_of_sum(band: int, positive_counts: np.ndarray, pixels: np.ndarray | int, binned: int) -> np.ndarray:
     """DN^2, for a sum over ``pixels`` whose positive values add up to ``positive_counts``."""
     channel = instrument.CHANNELS[band]
     read_variance = channel.read_noise_dn**2 + instrument.QUANTISATION_VARIANCE_DN2

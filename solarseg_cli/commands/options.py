@@ -32,7 +32,9 @@ class Mask(click.types.StringParamType):
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
         from click.shell_completion import CompletionItem
 
-        names = [CompletionItem(name) for name in ("all", "disk", "off-limb") if name.startswith(incomplete)]
+        names = [
+            CompletionItem(name) for name in ("all", "disk", "off-limb", "coronal-hole") if name.startswith(incomplete)
+        ]
         return names or [CompletionItem(incomplete, type="file")]
 
 
@@ -101,8 +103,8 @@ def smoothing(default_mask: str) -> Decorator:
             metavar="MASK",
             multiple=True,
             default_text=default_mask,
-            help="Pixels to use: all, disk, off-limb, 'r<R' or 'r>R' in solar radii, a FITS image, or PRODUCT:1,3 "
-            "for those segments. Repeat it to intersect.",
+            help="Pixels to use: all, disk, off-limb, coronal-hole, 'r<R' or 'r>R' in solar radii, a FITS image, or "
+            "PRODUCT:1,3 for those segments. Repeat it to intersect.",
         ),
         option(
             "--cutout", metavar="X0:X1,Y0:Y1", help="A box in zero-based, half-open pixels, or with arcsec after it."

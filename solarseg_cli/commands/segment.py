@@ -27,6 +27,7 @@ Example:
 @options.smoothing("r<1.2")
 @option("--model", type=options.PATH, help="Assign with the centres and settings of an earlier product or series.")
 @option("--refit", is_flag=True, default=None, help="Fit each set of a series anew, and match its labels to the last.")
+@option("--confidence", is_flag=True, default=None, help="Add each pixel's chance of keeping its label in fresh noise.")
 @options.degradation_table
 @option("--seed", metavar="N", default_text="0", help="Seed of the random starts.")
 @option("--starts", metavar="N", default_text="4 to 12, by k", help="Number of k-means++ starts.")

@@ -37,9 +37,13 @@ def segments_figure(
     grid: Grid,
     view: Viewpoint | None,
     title: str,
+    confidence: np.ndarray | None,
 ) -> Figure:
-    figure = Figure((15, 1.1 + 4.6 * panel_height(grid)), dpi=DOTS_PER_INCH, layout="constrained")
-    image_axes, label_axes, profile_axes = figure.subplots(1, 3, width_ratios=(1, 1, 0.62))
+    extra = int(confidence is not None)
+    figure = Figure((15 + 5.6 * extra, 1.1 + 4.6 * panel_height(grid)), dpi=DOTS_PER_INCH, layout="constrained")
+    image_axes, label_axes, *others, profile_axes = figure.subplots(
+        1, 3 + extra, width_ratios=[1] * (2 + extra) + [0.62]
+    )
     figure.suptitle(title)
     draw_image(image_axes, preview[1], grid, view, cmap="gray", vmin=0, vmax=255)
     draw_limb(image_axes, view, "white")
@@ -56,5 +60,9 @@ def segments_figure(
     bar.set_ticks(MaxNLocator(10, integer=True, min_n_ticks=1))
     bar.set_label("Label, from cool to hot")
 
+    if confidence is not None:
+        drawn = draw_image(others[0], thinned(confidence), grid, view, cmap="viridis", vmin=0.5, vmax=1)
+        others[0].set(title="Chance of keeping the label in fresh noise", ylabel="")
+        figure.colorbar(drawn, others[0].inset_axes((1.02, 0, 0.04, 1)), extend="min")
     _draw_profiles(profile_axes, profiles, bands, colours)
     return figure

@@ -29,6 +29,13 @@ def figure_of(product: Segmentation | Cube | Comparison) -> Figure:
         title = f"{heading}     k = {product.k}, {method}, σ = {sigma}"
         profiles = np.asarray(product.per_band("phi"))
         return segments_figure(
-            product.labels, product.k, profiles, product.bands["band"], preview_picture(product.preview), *sky, title
+            product.labels,
+            product.k,
+            profiles,
+            product.bands["band"],
+            preview_picture(product.preview),
+            *sky,
+            title,
+            product.confidence,
         )
     return bands_figure(product.smoothed, product.bands["band"], *sky, f"{heading}     σ = {sigma}")

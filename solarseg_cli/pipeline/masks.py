@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from solarseg_cli.aia.alignment import resample
+from solarseg_cli.aia.observation import Observation
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.fitsfiles.pixels import read_pixels
@@ -91,3 +92,22 @@ def cutout_window(cutout: str | None, grid: Grid, placed: bool, name: str) -> Wi
         cause = "holds no pixel of" if x0 == x1 or y0 == y1 else "runs off"
         raise BadInputError(f"{name}: --cutout {cutout} {cause} the image, which spans {extent}")
     return slice(int(y0), int(y1)), slice(int(x0), int(x1))
+
+
+def chosen_pixels(
+    masks: Sequence[str], cutout: str | None, observation: Observation, name: str, files: Mapping[str, MaskImage]
+) -> tuple[np.ndarray, Window]:
+    """What --mask and --cutout select of the whole grid, and the cutout's window. ``files`` is from ``read_masks``."""
+    grid, view = observation.grid, observation.viewpoint
+    chosen, window = np.zeros(grid.shape, bool), cutout_window(cutout, grid, view is not None, name)
+    chosen[window] = True
+    for mask in masks:
+        if mask in files:
+            chosen &= files[mask].on(grid, window, view is not None)
+        elif mask == "coronal-hole" and view:
+            from solarseg_cli.pipeline.holes import hole_mask
+
+            chosen &= hole_mask(observation, view, name)
+        elif mask != "all":
+            chosen &= radius_mask(mask, grid, view, name)
+    return chosen, window

@@ -14,8 +14,10 @@ from solarseg_cli.products.preview import make_preview
 from solarseg_cli.products.segmentation import Origin, Segmentation
 from solarseg_cli.products.store import Columns
 from solarseg_cli.segmentation.model import Model, Scene, draw_points, fit
+from solarseg_cli.segmentation.smoothing import variance_kept
 from solarseg_cli.segmentation.sums import sum_by_label
 from solarseg_cli.segmentation.transform import Transform
+from solarseg_cli.threads import in_parallel
 
 
 def transform_of(settings: Settings) -> Transform:
@@ -72,10 +74,31 @@ def _segments(observation: Observation, labels: np.ndarray, model: Model, settin
     return columns
 
 
+def _confidence(job: Job, observation: Observation, scene: Scene, model: Model, labels: np.ndarray) -> np.ndarray:
+    from solarseg_cli.segmentation.confidence import label_confidence
+
+    chances = np.full(labels.shape, np.nan, np.float32)
+    kept, bands = variance_kept(job.settings.sigma_px(observation.grid.scale)), observation.bands
+
+    def fill(strip: np.ndarray) -> None:
+        window = slice(strip[0], strip[-1] + 1)
+        selected = scene.selected[window]
+        counts = scene.rows(strip)[:, selected]
+        per_band = zip(bands["band"], counts.clip(0), bands["binned"], strict=True)
+        errors = np.sqrt([kept * noise.variance_of_sum(band, values, 1, binned) for band, values, binned in per_band])
+        counts, errors = (np.ascontiguousarray(values.T * scene.scales, np.float32) for values in (counts, errors))
+        own = labels[window][selected] - 1
+        chances[window][selected] = label_confidence(counts, errors, own, model.transform, model.centres).round(2)
+
+    in_parallel(fill, scene.strips(np.arange(len(labels))))
+    return chances
+
+
 def label_set(job: Job, prepared: Prepared, model: Model, origin: Origin | None) -> Segmentation:
     """Label a set with a model. With no ``origin``, the model was fitted to this very set."""
     observation, (rows, columns), k = prepared.observation, prepared.window, len(model.centres)
-    labels, objective = model.assign(scene_of(job, prepared, origin.time if origin else None))
+    scene = scene_of(job, prepared, origin.time if origin else None)
+    labels, objective = model.assign(scene)
     if prepared.saturated is not None:
         labels[prepared.saturated] = k + 1
     return Segmentation(
@@ -88,6 +111,7 @@ def label_set(job: Job, prepared: Prepared, model: Model, origin: Origin | None)
         origin or Origin(job.images.time, objective),
         make_preview(observation.counts[:, rows, columns], observation.bands["band"]),
         job.provenance(),
+        _confidence(job, observation, scene, model, labels)[rows, columns] if job.settings.confidence else None,
     )
 
 

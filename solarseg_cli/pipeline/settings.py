@@ -154,11 +154,13 @@ def _one_mask(value: Any) -> str:
     name = squeezed(value)
     if name == "all":
         return name
+    if re.fullmatch("coronal[-_]?holes?", name):
+        return "coronal-hole"
     if parts := RADIUS_MASK.fullmatch(NAMED_MASKS.get(name, name)):
         return f"r{parts[1]}{float(parts[2]):.12g}"
     path, _ = split_mask_file(str(value))
     if not path.suffix and not os.path.exists(path):
-        raise ValueError("must be all, disk, off-limb, r<R, r>R, a FITS image or PRODUCT:1,3")
+        raise ValueError("must be all, disk, off-limb, coronal-hole, r<R, r>R, a FITS image or PRODUCT:1,3")
     return file_path(value)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from solarseg_cli.aia.observation import Observation
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.pipeline.masks import Window, cutout_window, radius_mask
+from solarseg_cli.pipeline.masks import Window, chosen_pixels
 from solarseg_cli.pipeline.plan import Job
 from solarseg_cli.products.cube import UNSELECTED, Cube
 from solarseg_cli.segmentation.smoothing import SmoothedBands
@@ -28,24 +28,12 @@ class Prepared:
     saturated: np.ndarray | None
 
 
-def _chosen(job: Job, observation: Observation, window: Window) -> np.ndarray:
-    grid, view = observation.grid, observation.viewpoint
-    chosen = np.zeros(grid.shape, bool)
-    chosen[window] = True
-    for mask in job.settings.mask:
-        if mask in job.plan.masks:
-            chosen &= job.plan.masks[mask].on(grid, window, view is not None)
-        elif mask != "all":
-            chosen &= radius_mask(mask, grid, view, job.images.name)
-    return chosen
-
-
 def prepare(job: Job) -> Prepared:
     """Bad pixels are left out before smoothing. Masks select after it, so that their edges add nothing."""
     settings, name = job.settings, job.images.name
     observation = job.images.read(settings.ignore_quality)
-    window = cutout_window(settings.cutout, observation.grid, observation.viewpoint is not None, name)
-    chosen, good, saturated = _chosen(job, observation, window), observation.present, None
+    chosen, window = chosen_pixels(settings.mask, settings.cutout, observation, name, job.plan.masks)
+    good, saturated = observation.present, None
     if observation.flags.any():
         chosen &= observation.flags < UNSELECTED
         good = good & (observation.flags % UNSELECTED == 0)

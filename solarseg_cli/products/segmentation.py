@@ -37,7 +37,7 @@ class Segmentation(store.Product):
 
     ``labels`` is 0 where unlabelled, 1 to k from cool to hot, and k + 1 where saturated. ``segments`` and ``bands``
     hold the columns of the SEGMENTS and BANDS tables, and ``objective`` is the mean squared distance of a pixel
-    to its centre.
+    to its centre. ``confidence``, if it was asked for, is each pixel's chance of keeping its label under fresh noise.
     """
 
     kind = KIND
@@ -51,6 +51,7 @@ class Segmentation(store.Product):
     origin: Origin
     preview: store.Columns
     provenance: store.Provenance
+    confidence: np.ndarray | None = None
 
     def __repr__(self) -> str:
         return f"<Segmentation: {self.k} segments, {self.labels.shape[1]} x {self.labels.shape[0]} pixels>"
@@ -101,6 +102,9 @@ class Segmentation(store.Product):
             store.table_hdu("BANDS", self.bands, BAND_UNITS),
             store.table_hdu("PREVIEW", self.preview, BAND_UNITS),
         ]
+        if self.confidence is not None:  # a table, since with a second image sunpy would return a list of maps
+            percent = np.rint(np.nan_to_num(self.confidence) * 100).astype(np.uint8)
+            hdus.append(store.table_hdu("CONFIDENCE", {"percent": percent}))
         store.write_product(Path(path), KIND, self.provenance, hdus, overwrite=overwrite)
 
     def _cards(self) -> dict[str, Any]:
@@ -120,6 +124,10 @@ class Segmentation(store.Product):
         return wcs.sky_cards(self.grid, self.viewpoint) | cards
 
 
+def _confidence(percent: np.ndarray) -> np.ndarray:
+    return np.where(percent > 0, percent / np.float32(100), np.float32("nan")).reshape(len(percent), -1)
+
+
 def read_segmentation(path: Path) -> Segmentation:
     with store.open_product(path, KIND) as product:
         labels, cards = np.array(product["LABELS"].data, np.int16), Cards(product["LABELS"].header, str(path))
@@ -133,4 +141,5 @@ def read_segmentation(path: Path) -> Segmentation:
             Origin(datetime.fromisoformat(fitted) if fitted else None, cards.number_or("MODELOBJ", np.nan)),
             store.columns_of(product["PREVIEW"]),
             store.read_provenance(product),
+            _confidence(product["CONFIDENCE"].data["percent"]) if "CONFIDENCE" in product else None,
         )

@@ -93,6 +93,11 @@ def _gaussian(sigma: float, radius: float) -> np.ndarray:
     return (weights / weights.sum()).astype(np.float32)
 
 
+def variance_kept(sigma_px: float) -> float:
+    """The share of white noise's variance that smoothing leaves, away from edges."""
+    return float(np.sum(_gaussian(sigma_px, REACH * sigma_px) ** 2) ** 2)
+
+
 class SmoothedBands:
     """A (band, y, x) stack after normalised convolution over its ``good`` pixels; NaN at the others.
 

@@ -164,8 +164,8 @@ def run_series(
             if newest is None:
                 raise
             tally.add(error, newest)
+        folder.record_skipped(tally.skipped, [time for time in done if time])
         if names_times(inputs):
-            folder.record_skipped(tally.skipped, [time for time in done if time])
             asked.archive.prune()
         _check_age(asked, newest, tally) if newest else tally.require_some()
     return {"output": output, "products": sorted(products, key=lambda one: one["output"])} | tally.summary()

@@ -41,7 +41,7 @@ class Tally:
     def require_some(self) -> None:
         """Gaps are routine, but not a range that is all gap."""
         if self.skipped and not self.successes and not self.failed:
-            raise NoDataError(f"the archive has no good set in this range, as at {next(iter(self.skipped.values()))}")
+            raise NoDataError(f"there is no good set in this range, as with {next(iter(self.skipped.values()))}")
 
     def summary(self) -> dict[str, Any]:
         statuses = {failure["status"] for failure in self.failed}
