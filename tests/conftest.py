@@ -2,12 +2,14 @@ import os
 import shutil
 import socket
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from astropy.utils import iers
-from helpers import DISK, SHARED, cli, small_images, write_set
+from helpers import DISK, ROOT, SHARED, cli, small_images, write_set
 from hypothesis import settings
-from mock_archive import MockArchive
+from mock_archive import MockArchive, manual_files
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -48,6 +50,16 @@ def archive(_own_folder_and_environment):
     os.environ.update(server.environment)
     yield server
     server.stop()
+
+
+@pytest.fixture
+def as_in_the_manual(archive):
+    """A clone, an archive with a small whole Sun at the times that the manual names, and a degradation table."""
+    for name in ("sample_data", "configs"):
+        Path(name).symlink_to(ROOT / name)
+    archive.files.update(manual_files())
+    tables = Path(find_spec("aiapy").origin).parent / "tests" / "data"
+    os.environ["SOLARSEG_DEGRADATION_TABLE"] = str(next(tables.glob("aia_V*_response_table.txt")))
 
 
 @pytest.fixture

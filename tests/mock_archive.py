@@ -4,13 +4,14 @@ import io
 import json
 import re
 import threading
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 from astropy.io import fits
-from helpers import BANDS, small_images
+from helpers import BANDS, disk_images, small_images
 
 ROOT = "/data/aia/synoptic"
 TABLE = "/ssw/sdo/aia/response/aia_V10_20201119_190000_response_table.txt"
@@ -144,3 +145,22 @@ class MockArchive(ThreadingHTTPServer):
 
     def downloads(self):
         return [path for path in self.requests if path.endswith(".fits")]
+
+
+def binned_disk(block):
+    images, side = disk_images(), 1024 // block
+    for _, header in images.values():
+        header.update(CDELT1=2.4 * block, CDELT2=2.4 * block, CRPIX1=side / 2 + 0.5, CRPIX2=side / 2 + 0.5)
+    return {
+        band: (one.reshape(side, block, side, block).mean(axis=(1, 3)), cards) for band, (one, cards) in images.items()
+    }
+
+
+@cache
+def manual_files():
+    archive, images = MockArchive(), binned_disk(4)
+    archive.stop()
+    for slot in ("2014-01-01T00:00", "2014-01-01T12:00", "2014-01-02T00:00", "2015-02-26T20:56"):
+        archive.add(slot, images=images)
+    archive.add(datetime.now(UTC).replace(minute=0, second=0, microsecond=0, tzinfo=None), "nrt", images)
+    return archive.files

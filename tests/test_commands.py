@@ -105,9 +105,8 @@ def test_shipped_configs_are_read(config):
     assert "Usage" in cli("segment", "--config", config, "--help").stdout
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in solarseg.commands)], ids=str)
-def test_help_ends_with_an_example_that_runs(command):
-    Path("sample_data").symlink_to(ROOT / "sample_data")
+@pytest.mark.parametrize("command", [[], *([name] for name in solarseg.list_commands(None))], ids=str)
+def test_help_ends_with_an_example_that_runs(command, as_in_the_manual):
     lines = cli(*command, "--help").stdout.split("Example:\n")[1].splitlines()
     assert lines[-1].split()[: len(command) + 1] == ["solarseg", *command]
     for line in lines:

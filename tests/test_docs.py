@@ -8,16 +8,11 @@ import pytest
 from helpers import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+pytestmark = pytest.mark.usefixtures("as_in_the_manual")
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-
-
-@pytest.fixture(autouse=True)
-def _as_in_a_clone():
-    for name in ("sample_data", "configs"):
-        Path(name).symlink_to(ROOT / name)
 
 
 def commands_of(page):

@@ -15,7 +15,7 @@ LEAST_CORE_SHARE = 0.1
 QUIET_SPREAD = 2.0  # quiet Sun lies within this factor of its own level
 # A cutout may hold little quiet Sun. These bound its level, as ratios to the typical one.
 DIMMEST_QUIET, BRIGHTEST_QUIET = 0.4, 1.25
-LEAST_QUIET_SHARE = 0.5  # in a field that is mostly hole, the rest is only its rim
+LEAST_QUIET_SHARE = 1 / 3  # in a field that is mostly hole, the rest is only its rim
 
 
 def quiet_levels(pixels: np.ndarray, typical: np.ndarray | None) -> np.ndarray:
