@@ -23,7 +23,7 @@ PLACES = {"hpc_x": ".0f", "hpc_y": ".0f", "hgc_lon": ".1f", "hgc_lat": ".1f"}
     "--label",
     metavar="LIST",
     multiple=True,
-    default_text="the two coolest, the two hottest and saturated; joined after --mask coronal-hole",
+    default_text="the coolest, the hottest and saturated; all if k is at most 5; joined after --mask coronal-hole",
     help="Labels whose regions to follow: 1,3 or 1-4 each apart, 1+2 as one, saturated, all, or joined for all as one.",
 )
 @option(
@@ -103,7 +103,7 @@ def _in_words(summary: dict[str, Any]) -> Iterator[str]:
     forms |= {"mean_logt": ".3f"} if any(row["mean_logt"] for row in labels) else {}
     total = dict.fromkeys(forms) | {"label": "all"} | {name: sum(row[name] for row in labels) for name in AREAS}
     yield f"\nSegments at {summary['last'][:19]}; areas in Mm2, as seen and deprojected"
-    yield from _table([*labels, total], forms)
+    yield from _table([*(row | {"label": f"{row['label']} (saturated)"} if row["saturated"] else row for row in labels), total], forms)
 
     regions, settings = sorted(summary["regions"], key=lambda row: -row["npix"]), summary["settings"]
     shown = f"; the largest {MOST_REGIONS_SHOWN}" * (len(regions) > MOST_REGIONS_SHOWN)

@@ -31,9 +31,14 @@ class Track(NamedTuple):
     colour: tuple[float, ...]
 
 
+def _area_column(regions: Columns) -> str:
+    """Off the limb there is nothing to deproject."""
+    return "area_atdiskcenter" if regions["area_atdiskcenter"].any() else "area_raw"
+
+
 def _main_tracks(regions: Columns) -> list[Track]:
     """Those with the most area over all times."""
-    weights = np.bincount(regions["track_id"], regions["area_raw"])
+    weights = np.bincount(regions["track_id"], regions[_area_column(regions)])
     numbers = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     return [
         Track(int(number), np.flatnonzero(regions["track_id"] == number), colour)
@@ -54,6 +59,7 @@ def _draw_sun(
     borders = [((image > 0) & ~np.isin(image, main), OTHERS_COLOUR)]
     for inside, colour in borders + [(image == region, colours[now[region - 1]]) for region in main]:
         if inside.any():
+            axes.contourf(inside, [0.5, 1.5], colors=[colour], alpha=0.2, transform=to_sky)
             axes.contour(inside, [0.5], colors=[colour], linewidths=1.1, transform=to_sky)
     for number, rows, colour in tracks:
         x, y = regions["hpc_x"][rows], regions["hpc_y"][rows]
@@ -70,10 +76,8 @@ def _time_axis(axes: Axes, times: np.ndarray) -> None:
 
 
 def _draw_areas(axes: Axes, regions: Columns, tracks: list[Track], times: np.ndarray) -> None:
-    """Off the limb there is nothing to deproject."""
-    on_disk = any(regions["area_atdiskcenter"][track.rows].any() for track in tracks)
-    areas = regions["area_atdiskcenter" if on_disk else "area_raw"]
-    axes.set(title="The largest tracks", ylabel=f"{'Deprojected' if on_disk else 'Raw'} area [Mm²]")
+    areas = regions[column := _area_column(regions)]
+    axes.set(title="The largest tracks", ylabel=f"{'Raw' if column == 'area_raw' else 'Deprojected'} area [Mm²]")
     if not tracks:
         axes.text(0.5, 0.5, "no region is large enough", ha="center", transform=axes.transAxes)
         axes.set(xticks=[], yticks=[])
@@ -122,7 +126,7 @@ def series_figure(
     if len(times) == 1:
         sun, areas = figure.subplots(1, 2)
     else:
-        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(1, 1.4))[0]
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(1, 1.15))[0]
         sun, areas = left.subplots(2, height_ratios=(2, 1))
         _draw_curves(right, times, curves)
     tracks = _main_tracks(regions)

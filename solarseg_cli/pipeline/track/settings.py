@@ -11,6 +11,7 @@ from solarseg_cli.pipeline.settings import ARCSEC, MAX_K, NUMBER, items, parsed,
 
 LEAST_AREA_ARCSEC2 = 1500.0  # SPoCA's, for active regions
 LEAST_SHARE_OF_FIELD = 0.01  # our choice, for cutouts too small to hold that
+FEW_LABELS = 5  # up to this k, all are followed by default
 ARCSEC_PER_MM = 959.63 / SOLAR_RADIUS_MM  # at 1 au, so that the limit does not move with the seasons
 AREA = re.compile(rf"({NUMBER})(?:(?:(mm)|({ARCSEC}))(?:\^?2|\*\*2|²)|(px|pix|pixels?))?")
 TERM = re.compile(r"(\d+)(?:-(\d+))?|saturated")
@@ -84,6 +85,6 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def default_options(k: int, field_arcsec2: float, masks: list[str]) -> dict[str, Any]:
     """The labels between the extremes form a lace whose many pieces would be most of the table, and mean little."""
-    ends = sorted({1, min(2, k), max(k - 1, 1), k, k + 1})
+    ends = "all" if k <= FEW_LABELS else [1, k, k + 1]
     least = min(LEAST_AREA_ARCSEC2, float(f"{LEAST_SHARE_OF_FIELD * field_arcsec2:.2g}"))
     return {"label": "joined" if "coronal-hole" in masks else ends, "min-area": f"{least}arcsec2"}
