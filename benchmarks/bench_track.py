@@ -21,6 +21,7 @@ def write_products(count: int) -> None:
     from solarseg_cli.evolution.rotation import rotate_image
 
     first = solarseg_cli.segment(DISK)
+    from_earth = replace(first.viewpoint, carrington_deg=None, stonyhurst_deg=0)
     for step in range(count):
         view = replace(first.viewpoint, time=first.viewpoint.time + step * CADENCE, carrington_deg=None, stonyhurst_deg=0)
         labels = rotate_image(first.labels, first.grid, first.viewpoint, first.grid, view, fill=0, nearest=True)

@@ -23,26 +23,25 @@ FIELD = Grid.north_up((200, 200), (99.5, 99.5), 10.0)
 K = 3  # planted labels are 2, 3 and the saturated 4, on a ground of 1
 
 
-def _header(time, side, band):
+def _header(time, band):
     frame = Helioprojective(observer=get_earth(time), obstime=time, rsun=RADIUS)
-    centre, scale = SkyCoord(0 * u.arcsec, 0 * u.arcsec, frame=frame), [2.4 * 1024 / side] * 2 * u.arcsec / u.pix
+    centre, scale = SkyCoord(0 * u.arcsec, 0 * u.arcsec, frame=frame), [2.4, 2.4] * u.arcsec / u.pix
     details = {"wavelength": band * u.AA, "exposure": NOMINAL[band] * u.s, "telescope": "SDO/AIA"}
-    return sunpy.map.make_fitswcs_header((side, side), centre, scale=scale, **details)
+    return sunpy.map.make_fitswcs_header((1024, 1024), centre, scale=scale, **details)
 
 
-def rotated_disks(days, binning):
+def rotated_disks(days):
     """For each day, six maps of the 2014 disk after sunpy's differential rotation; NaN where it was not in view."""
-    side = 1024 // binning
-    stack = stack_of(disk_images()).reshape(6, side, binning, side, binning).mean(axis=(2, 4))
-    first = sunpy.map.Map(stack[0], _header(START, side, 94))
+    stack = stack_of(disk_images())
+    first = sunpy.map.Map(stack[0], _header(START, 94))
     for day in days:
         time = START + timedelta(days=day)
-        places = sunpy.map.all_coordinates_from_map(sunpy.map.Map(stack[0], _header(time, side, 94)))
+        places = sunpy.map.all_coordinates_from_map(sunpy.map.Map(stack[0], _header(time, 94)))
         with propagate_with_solar_surface():
             earlier = SkyCoord(places.make_3d()).transform_to(first.coordinate_frame)
         seen, (x, y) = earlier.is_visible(), np.nan_to_num(first.wcs.world_to_pixel(earlier))
         planes = [np.where(seen, map_coordinates(plane, (y, x), order=1), np.nan) for plane in stack]
-        yield [sunpy.map.Map(plane, _header(time, side, band)) for plane, band in zip(planes, BANDS, strict=True)]
+        yield [sunpy.map.Map(plane, _header(time, band)) for plane, band in zip(planes, BANDS, strict=True)]
 
 
 @cache

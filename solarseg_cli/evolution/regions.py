@@ -84,15 +84,22 @@ def places_and_areas(regions: Regions, grid: Grid, view: Viewpoint, stretch: np.
     }
 
 
-def intensities(regions: Regions, grid: Grid, rates: np.ndarray | None) -> dict[str, np.ndarray]:
-    """Statistics of an image over each region; all NaN if there is no image."""
-    if rates is None:
-        names = (*INTENSITIES, "variance", "barycenter_x", "barycenter_y")
-        return {name: np.full(len(regions.npix), np.nan) for name in names}
-    values, (rows, columns) = rates.ravel()[regions.pixels], regions.rows_and_columns
-    total, weights = regions.reduced(np.add, values), values.clip(0)  # negative noise would push a barycentre outside
+def _values(regions: Regions, image: np.ndarray) -> np.ndarray:
+    """A pixel with no value takes its region's mean. In an image of block means, one bad pixel costs its block."""
+    values = image.ravel()[regions.pixels]
+    if (lost := np.isnan(values)).any():
+        with np.errstate(invalid="ignore"):
+            means = regions.reduced(np.add, np.nan_to_num(values)) / regions.reduced(np.add, ~lost)
+        values[lost] = means.repeat(regions.npix)[lost]
+    return values
+
+
+def intensities(regions: Regions, grid: Grid, rates: np.ndarray) -> dict[str, np.ndarray]:
+    """Statistics of an image, which is nowhere negative, over each region."""
+    values, (rows, columns) = _values(regions, rates), regions.rows_and_columns
+    total = regions.reduced(np.add, values)
     with np.errstate(invalid="ignore"):
-        x, y = (regions.reduced(np.add, weights * at) / regions.reduced(np.add, weights) for at in (columns, rows))
+        x, y = (regions.reduced(np.add, values * at) / total for at in (columns, rows))
     barycentre, mean = surface.transformed(grid.affine, x, y), total / regions.npix
     return {
         "min_intensity": regions.reduced(np.minimum, values),

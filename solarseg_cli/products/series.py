@@ -97,7 +97,12 @@ class Series(store.Product):
     def events(self) -> store.Columns:
         return find_events(self.regions, self.times)
 
-    def table(self, name: str = "series") -> "Table":
+    @property
+    def table(self) -> "Table":
+        """SERIES as an astropy table."""
+        return self.to_table("series")
+
+    def to_table(self, name: str) -> "Table":
         """``series``, ``regions``, ``events`` or ``products`` as an astropy table, with units and ISO times."""
         from astropy.table import Table
 
@@ -136,7 +141,7 @@ class Series(store.Product):
 
     def write_text(self, name: str, path: Path) -> None:
         with replacing(path) as partial:
-            self.table(name).write(partial, format=TEXT_FORMATS[path.suffix.lower()])
+            self.to_table(name).write(partial, format=TEXT_FORMATS[path.suffix.lower()])
 
     def _cards(self) -> dict[str, tuple[Any, str]]:
         return {
@@ -157,7 +162,9 @@ def _with_text_times(columns: store.Columns, text_type: str) -> store.Columns:
 
 def _timed_columns(hdu: fits.BinTableHDU) -> store.Columns:
     columns = store.columns_of(hdu)
-    return columns | {"time": columns["time"].astype(TIME)}
+    texts = columns["time"]
+    starts = np.flatnonzero(np.append(True, texts[1:] != texts[:-1])[: len(texts)])  # each time is parsed once
+    return columns | {"time": texts[starts].astype(TIME).repeat(np.diff(starts, append=len(texts)))}
 
 
 def read_series(path: Path) -> Series:

@@ -82,11 +82,11 @@ class Destination:
             raise CannotWriteError(f"{self.path}: it was made with {option}; --overwrite starts afresh")
         return series
 
-    def deliver(self, series: Series, earlier: Series | None, *, plot: bool) -> dict[str, Any]:
+    def deliver(self, series: Series, earlier_recipe: str, *, plot: bool) -> dict[str, Any]:
         recipe, figure = series.provenance.recipe, self.path.with_suffix(".png")
         ours = plot and shows(figure, recipe[:IDENTITY_LENGTH])  # drawn when the series was shorter
         draw = plot and replace(self.outputs, overwrite=self.outputs.overwrite or ours).needs_figure(figure, recipe)
-        if written := earlier is None or earlier.provenance.recipe != recipe:
+        if written := earlier_recipe != recipe:
             series.save(self.path, overwrite=True)
         else:
             self._refresh(series)

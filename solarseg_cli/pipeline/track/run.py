@@ -55,16 +55,17 @@ def run_track(
         outlines.claim_outlines(outline_target, destination.files if destination else [], overwrite=overwrite)
     with destination.held() if destination else nullcontext():
         earlier = destination.earlier(request.given) if destination else None
+        held, recipe = (len(earlier.times), earlier.provenance.recipe) if earlier else (0, "")
         sources = find_sources(paths, earlier, failures.append)
         series = extend(earlier, output or "", sources, request, failures.append)
+        del earlier  # as large as the series, and writing needs room
         if series is None:
             raise failures[0] if failures else BadInputError(f"{inputs[0]}: there is no segmentation here")
-        delivered = destination.deliver(series, earlier, plot=plot) if destination else {}
+        delivered = destination.deliver(series, recipe, plot=plot) if destination else {}
         tally = Tally()
         for failure in failures:
             tally.add(failure)
         if outline_target:
             outlines.write_outlines(outline_target, series, sources, overwrite=overwrite)
-    added = len(series.times) - (len(earlier.times) if earlier else 0)
     outcome = {key: tally.summary()[key] for key in ("failed", "status")}
-    return delivered | {"outlines": outline_target, "added": added} | _describe(series) | outcome
+    return delivered | {"outlines": outline_target, "added": len(series.times) - held} | _describe(series) | outcome

@@ -72,12 +72,16 @@ class Choice:
         return {"label": labels, "min-area": f"{self.least_arcsec2:.10g}arcsec2"}
 
 
+def _is_unset(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple | list) and not value)
+
+
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that have a value, under their long names, checked as far as they can be without a product."""
     parsers = {"label": _terms, "min_area": _area}
     if unknown := options.keys() - parsers.keys():
         raise UsageError(f"there is no setting {min(unknown)!r}; there are label, min_area, degradation_table")
-    given = {name: value for name, value in options.items() if value is not None and items(value)}
+    given = {name: value for name, value in options.items() if not _is_unset(value)}
     for name, value in given.items():
         parsed(name, value, parsers[name])
     return {name.replace("_", "-"): value for name, value in given.items()}

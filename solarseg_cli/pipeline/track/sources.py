@@ -12,11 +12,11 @@ from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.pipeline.series.folder import primary_cards
 from solarseg_cli.products import dem, segmentation, store
-from solarseg_cli.products.kinds import read_product
 from solarseg_cli.products.series import Series
 
 Fail = Callable[[BadInputError], None]
-KINDS = (segmentation.KIND, dem.KIND)
+READERS = {segmentation.KIND: segmentation.read_segmentation, dem.KIND: dem.read_dem}
+KINDS = tuple(READERS)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Source:
         return self.listed and isinstance(self.held, Path) and not os.path.lexists(self.held)
 
     def read(self) -> Any:
-        return read_product(self.held) if isinstance(self.held, Path) else self.held
+        return READERS[self.kind](self.held) if isinstance(self.held, Path) else self.held
 
     def record(self) -> tuple[str, str]:
         """Its row of INPUTS."""
