@@ -4,10 +4,9 @@ import shutil
 import sys
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
-from timing import BASELINES, DISK, OUT, WORK, heading, once, row, side_by_side, solarseg
+from timing import BASELINES, DISK, OUT, WORK, heading, once, row, solarseg
 
 CADENCE = timedelta(minutes=15)
 TIMES_IN_A_YEAR = 35_040
@@ -23,18 +22,18 @@ def write_products(count: int) -> None:
     first = solarseg_cli.segment(DISK)
     from_earth = replace(first.viewpoint, carrington_deg=None, stonyhurst_deg=0)
     for step in range(count):
-        view = replace(first.viewpoint, time=first.viewpoint.time + step * CADENCE, carrington_deg=None, stonyhurst_deg=0)
+        view = replace(from_earth, time=from_earth.time + step * CADENCE)
         labels = rotate_image(first.labels, first.grid, first.viewpoint, first.grid, view, fill=0, nearest=True)
         provenance = replace(first.provenance, recipe=f"step {step}")
         replace(first, labels=labels, viewpoint=view, provenance=provenance).save(FOLDER / f"seg_{step:03}.fits")
 
 
 def write_year() -> None:
-    """The rows of 200 times, repeated back through a year, with a table of no lost sensitivity."""
+    """The rows of 20 times, repeated back through a year, with a table of no lost sensitivity."""
     from solarseg_cli.pipeline.track.api import track
 
-    series = track(sorted(FOLDER.glob("seg_*"))[:200])
-    copies, span = TIMES_IN_A_YEAR // 200, np.timedelta64(200 * CADENCE)
+    series = track(sorted(FOLDER.glob("seg_*"))[180:200])
+    copies, span = TIMES_IN_A_YEAR // 20, np.timedelta64(20 * CADENCE)
 
     def repeated(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         shifts = np.arange(1 - copies, 1).repeat(len(columns["time"])) * span
@@ -45,7 +44,8 @@ def write_year() -> None:
     provenance = replace(series.provenance, inputs=series.provenance.inputs * copies)
     year = replace(series, **tables, footprints=series.footprints * copies, provenance=provenance)
     lines = [f"2010-03-24 2030-05-01 10 {band}_THIN 1 0 0 0" for band in series.bands]
-    (FOLDER / "table.txt").write_text("\n".join(["T_START T_STOP VER_NUM WAVE_STR EFF_AREA EFFA_P1 EFFA_P2 EFFA_P3", *lines]))
+    names = "T_START T_STOP VER_NUM WAVE_STR EFF_AREA EFFA_P1 EFFA_P2 EFFA_P3"
+    (FOLDER / "table.txt").write_text("\n".join([names, *lines]))
     track([], extend=year, degradation_table=FOLDER / "table.txt").save(FOLDER / "year.fits")
 
 
@@ -64,14 +64,14 @@ def main() -> None:
         row(name, one, few, many, f"{(many.seconds - few.seconds) / 0.18:.0f} ms")
 
     peer = [sys.executable, str(BASELINES / "track_notebook.py"), *map(str, products[:PEER_PRODUCTS])]
-    ours, theirs = side_by_side(tracked(PEER_PRODUCTS), peer, rounds=1)
+    ours, theirs = once(tracked(PEER_PRODUCTS)), once(peer)
     heading("Tracking", "solarseg", "sunpy and scipy.ndimage", "ratio")
     row(f"{PEER_PRODUCTS} products", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}")
 
     year = FOLDER / "year.fits"
     more = once(solarseg("track", products[200], "-o", year, "-q", "--degradation-table", FOLDER / "table.txt"))
     heading("A year at 15 minutes", "size", "adding one product")
-    row("default labels", f"{Path(year).stat().st_size / 1e6:.0f} MB", more)
+    row("default labels", f"{year.stat().st_size / 1e6:.0f} MB", more)
     shutil.rmtree(FOLDER)
 
 

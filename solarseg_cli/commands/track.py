@@ -82,14 +82,13 @@ def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _in_words(summary: dict[str, Any]) -> Iterator[str]:
-    content = f"{_counted(summary['times'], 'time')}, {_counted(summary['tracks'], 'track')}"
+def _overview(summary: dict[str, Any]) -> Iterator[str]:
     if "output" in summary:
-        yield from report.headline(
-            summary, content + f" ({summary['added']:,} new)" * (0 < summary["added"] < summary["times"])
-        )
-        if len(summary["files"]) > 1:
-            yield f"{', '.join(summary['files'][1:-1])}: its other tables; a rerun needs {summary['files'][0]}"
+        new = f" ({summary['added']:,} new)" * (0 < summary["added"] < summary["times"])
+        content = f"{_counted(summary['times'], 'time')}{new}, {_counted(summary['tracks'], 'track')}"
+        yield from report.headline(summary, content)
+        if len(files := summary["files"]) > 1:
+            yield f"{', '.join(files[1:-1])}: its other tables; a rerun needs {files[0]}"
     if summary["outlines"]:
         yield f"{summary['outlines']}: the outlines"
     if summary["times"] > 1:
@@ -98,16 +97,26 @@ def _in_words(summary: dict[str, Any]) -> Iterator[str]:
     if summary["corrected"]:
         yield "rates are corrected for lost sensitivity"
 
-    labels = [row for row in summary["series"] if row["npix"] or not row["saturated"]]
-    forms = {"label": "", **AREAS, f"rate_{summary['band']}": ".2f"}
-    forms |= {"mean_logt": ".3f"} if any(row["mean_logt"] for row in labels) else {}
-    total = dict.fromkeys(forms) | {"label": "all"} | {name: sum(row[name] for row in labels) for name in AREAS}
-    yield f"\nSegments at {summary['last'][:19]}; areas in Mm2, as seen and deprojected"
-    yield from _table([*(row | {"label": f"{row['label']} (saturated)"} if row["saturated"] else row for row in labels), total], forms)
 
-    regions, settings = sorted(summary["regions"], key=lambda row: -row["npix"]), summary["settings"]
-    shown = f"; the largest {MOST_REGIONS_SHOWN}" * (len(regions) > MOST_REGIONS_SHOWN)
-    chosen = f"--label {settings['label']} --min-area {settings['min-area']}"
-    yield f"\n{_counted(len(regions), 'region')} with {chosen}{shown}"
-    if regions:
-        yield from _table(regions[:MOST_REGIONS_SHOWN], {"track_id": "d", "label": "d", **AREAS, **PLACES})
+def _segments(summary: dict[str, Any]) -> Iterator[str]:
+    *rows, saturated = summary["series"]
+    if saturated["npix"]:
+        rows.append(saturated | {"label": f"{saturated['label']} (saturated)"})
+    forms = {"label": "", **AREAS, f"rate_{summary['band']}": ".2f"}
+    forms |= {"mean_logt": ".3f"} if any(row["mean_logt"] for row in rows) else {}
+    total = dict.fromkeys(forms) | {"label": "all"} | {name: sum(row[name] for row in rows) for name in AREAS}
+    yield f"segments at {summary['last'][:19]}; areas in Mm2, as seen (raw) and deprojected (atdiskcenter)"
+    yield from _table([*rows, total], forms)
+
+
+def _regions(summary: dict[str, Any]) -> Iterator[str]:
+    rows, settings = sorted(summary["regions"], key=lambda row: -row["npix"]), summary["settings"]
+    shown = f"; the largest {MOST_REGIONS_SHOWN}" * (len(rows) > MOST_REGIONS_SHOWN)
+    yield f"{_counted(len(rows), 'region')} with --label {settings['label']} --min-area {settings['min-area']}{shown}"
+    if rows:
+        yield from _table(rows[:MOST_REGIONS_SHOWN], {"track_id": "d", "label": "d", **AREAS, **PLACES})
+
+
+def _in_words(summary: dict[str, Any]) -> Iterator[str]:
+    parts = ("\n".join(part(summary)) for part in (_overview, _segments, _regions))
+    yield "\n\n".join(filter(None, parts))

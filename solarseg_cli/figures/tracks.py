@@ -84,7 +84,7 @@ def _draw_areas(axes: Axes, regions: Columns, tracks: list[Track], times: np.nda
     elif len(times) == 1:
         heights, names = [areas[track.rows[0]] for track in tracks], [str(track.number) for track in tracks]
         axes.bar_label(axes.bar(names, heights, color=[track.colour for track in tracks]), fmt="{:,.0f}", fontsize=8)
-        axes.set(title="The largest regions", xlabel="track_id")
+        axes.set(title="The largest regions", xlabel="track_id", xlim=(-0.7, max(len(tracks), 5) - 0.3))
     else:
         for number, rows, colour in tracks:
             shown = np.where(areas[rows] > 0, areas[rows], np.nan)

@@ -90,10 +90,14 @@ def gather(
     if not isinstance(basis, Basis):
         return None, arrivals
 
+    strays: list[MismatchError] = []
+
     def take(source: Source, outcome: Measured | BadInputError) -> None:
         if isinstance(outcome, MismatchError) and not earlier:  # nothing tells which of the two was meant
             raise outcome
-        if isinstance(outcome, BadInputError):
+        if isinstance(outcome, MismatchError):
+            strays.append(outcome)
+        elif isinstance(outcome, BadInputError):
             fail(outcome)
         elif (rival := held.get(outcome.rows.time)) is None or (
             rival not in present and outcome.record[0] in taken_names
@@ -111,4 +115,8 @@ def gather(
                 if outcome:
                     take(source, outcome)
             advance(len(outcomes))
+    if strays and not arrivals.rows and taken.isdisjoint(present):  # another series altogether
+        raise MismatchError(f"{strays[0]}, or start afresh with --overwrite")
+    for stray in strays:
+        fail(stray)
     return basis, arrivals
