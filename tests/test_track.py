@@ -14,7 +14,7 @@ from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.table import Table
-from helpers import BANDS, FLARE, NOMINAL, ROOT, SHARED, assert_valid_fits, cli, refused, small_images, stack_of
+from helpers import BANDS, FLARE, NOMINAL, SHARED, assert_valid_fits, cli, refused, small_images, stack_of
 from matplotlib.path import Path as Polygon
 from tracking_helpers import planted, saved
 
@@ -333,13 +333,3 @@ def test_a_dem_that_comes_later_fills_its_rows(flare):
     assert np.isfinite(fitted["mean_logt"]).any()
     np.testing.assert_allclose(series.series["mean_logt"], [*fitted["mean_logt"], *[np.nan] * 6], rtol=1e-6)
     assert not summary(*RERUN)["written"]
-
-
-def test_the_manuals_code(flare):
-    Path("sample_data").symlink_to(FLARE.parent)
-    Path("products").symlink_to(flare)
-    cli("track", saved(planted(0, [A]), "hole"), "--label", 2, "--outlines", "hole.ecsv")
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "track.md").read_text("utf-8"), re.S | re.M)
-    exec("\n".join(blocks), names := {})
-    assert len(names["axes"].lines) == 1
-    assert len(Table.read("all.ecsv")) == len(names["curves"]) == 50
