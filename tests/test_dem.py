@@ -167,6 +167,24 @@ def test_flare_is_hot_and_its_saturated_label_gets_no_dem():
     assert product.per_band("observed") == pytest.approx(source.per_band("rate")[:3])
 
 
+def test_plasma_above_the_range_is_flagged(few):
+    logt = np.linspace(5.5, 8, 51)
+    rates = shipped_response().matrix(BANDS, logt) @ (1e28 * np.exp(-0.5 * ((logt - 7.15) / 0.07) ** 2))
+    counts = rates * few.segments["npix"][0] * few.bands["exposure"]
+    hot = altered(few, 0, **{f"counts_{band}": count for band, count in zip(BANDS, counts, strict=True)})
+    assert dem(hot, corrected=True, floor=0.15).segments["flag"].tolist() == ["above range", "ok", "ok"]
+    wide = dem(hot, corrected=True, floor=0.15, logt_range="5.7:7.4").segments
+    assert wide["flag"][0] == "ok"
+    assert wide["mean_logt"][0] == pytest.approx(7.15, abs=0.05)
+
+
+def test_figure_of_nothing_fitted(few):
+    dark = altered(few, slice(None), **{f"counts_{band}": -1 for band in BANDS})
+    figure = solarseg_cli.plot(dem(dark, corrected=True))
+    figure.draw_without_rendering()
+    assert [text.get_text() for axes in figure.axes for text in axes.texts] == [f"{n}\nno signal" for n in (1, 2, 3)]
+
+
 def test_undated_counts_need_corrected_and_any_bands_do():
     source = solarseg_cli.segment(stack_of(small_images())[2:4], bands=(171, 193), k=2)
     source.save("plain.fits")

@@ -24,6 +24,7 @@ UNITS = (
     | dict.fromkeys(("observed", "error", "predicted"), "adu/s")
 )
 GOOD, EMPTY, NO_SIGNAL, NOT_CONVERGED, POOR_FIT = "ok", "empty", "no signal", "not converged", "poor fit"
+ABOVE_RANGE = "above range"
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """From a job to its DEM product."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from solarseg_cli.pipeline.dem.job import Job
-from solarseg_cli.products.dem import EMPTY, GOOD, NO_SIGNAL, NOT_CONVERGED, POOR_FIT, Dem, Source
+from solarseg_cli.products.dem import ABOVE_RANGE, EMPTY, GOOD, NO_SIGNAL, NOT_CONVERGED, POOR_FIT, Dem, Source
 from solarseg_cli.products.store import Columns
 from solarseg_cli.progress import progress
-from solarseg_cli.thermal.inference import LOGT, Estimate, Inference, has_converged
+from solarseg_cli.thermal.inference import LOGT, WIDTHS_K, Estimate, Inference, has_converged
 
 MAX_CHI2_PER_BAND = 3  # even the true DEM exceeds this only once in 160 times, with six bands
+FLARE_LOGT = 7.0  # only flares hold much plasma above this
 
 
 def _estimates(job: Job) -> list[Estimate]:
@@ -24,12 +26,14 @@ def _estimates(job: Job) -> list[Estimate]:
     return [next(found) if fitted else blank for fitted in detected]
 
 
-def _flag(npix: int, estimate: Estimate, chi2: float) -> str:
+def _flag(job: Job, npix: int, estimate: Estimate, chi2: float) -> str:
     if not estimate.draws:
         return NO_SIGNAL if npix else EMPTY
+    hotter = LOGT.round(6) > max(job.settings.limits[1], FLARE_LOGT)
     faults = {
         NOT_CONVERGED: not has_converged(estimate.rhat, estimate.ess),
         POOR_FIT: not chi2 <= MAX_CHI2_PER_BAND * len(estimate.predicted),
+        ABOVE_RANGE: estimate.dem[1, hotter] @ WIDTHS_K[hotter] > estimate.em[0],  # even at the foot of its band
     }
     return ", ".join(fault for fault, found in faults.items() if found) or GOOD
 
@@ -42,7 +46,7 @@ def _table(job: Job, estimates: list[Estimate]) -> Columns:
         columns |= {name + end: stacked[name][:, i] for i, end in enumerate(("", "_low", "_high"))}
     chi2 = (job.rates.residuals(stacked["predicted"]) ** 2).sum(axis=1)
     columns |= {"dem_mean": stacked["dem_mean"], "chi2": chi2} | {key: stacked[key] for key in ("rhat", "ess", "draws")}
-    columns["flag"] = np.array(list(map(_flag, columns["npix"], estimates, chi2)))
+    columns["flag"] = np.array(list(map(partial(_flag, job), columns["npix"], estimates, chi2)))
     per_band = {"observed": job.rates.observed, "error": job.rates.errors, "predicted": stacked["predicted"]}
     for quantity, values in per_band.items():
         columns |= {f"{quantity}_{band}": values[:, i] for i, band in enumerate(job.bands["band"])}
@@ -60,4 +64,5 @@ def faults_of(product: Dem) -> Iterator[str]:
     flags, labels = product.segments["flag"], product.segments["label"]
     for flag in sorted(set(flags.tolist()) - {GOOD, EMPTY}):
         named = labels[flags == flag].tolist()
-        yield f"{flag}: segment{'s' * (len(named) > 1)} {', '.join(map(str, named))}"
+        advice = " (em and mean_logt miss most of the plasma; see --logt-range)" * (ABOVE_RANGE in flag)
+        yield f"{flag}: segment{'s' * (len(named) > 1)} {', '.join(map(str, named))}{advice}"

@@ -85,7 +85,7 @@ def _logt_range(value: Any) -> str:
 PARSERS: dict[str, Callable[[Any], Any]] = {
     "floor": _floor,
     "logt_range": _logt_range,
-    "prior_amplitude": _between(0.5, 8),  # beyond these, shapes overflow float32
+    "prior_amplitude": _between(0.5, 8),  # far above this, shapes overflow float32
     "prior_length": _between(0.05, 1),
     "seed": shared.PARSERS["seed"],
     "corrected": bool,
