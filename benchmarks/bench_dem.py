@@ -7,6 +7,7 @@ from importlib.metadata import version
 from unittest import mock
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the command; the samplers are compared in CPU time
+os.environ["TQDM_DISABLE"] = "1"  # before emcee loads tqdm
 
 import astropy.units as u
 import emcee
@@ -23,9 +24,9 @@ from solarseg_cli.thermal.diagnostics import effective_size, split_rhat
 from solarseg_cli.thermal.inference import LOGT
 from solarseg_cli.thermal.posterior import Posterior, Rates
 
-PIXELS_TIMED = 4000
+PIXELS_TIMED = 3000
 SEGMENTS_TIMED = (1, 9, 19)  # a coronal hole, the quiet Sun and an active region's core
-WALKERS, EMCEE_STEPS, DEMCMC_STEPS = 64, 6000, 1000
+WALKERS, EMCEE_STEPS, DEMCMC_STEPS = 64, 6000, 800
 DEMCMC_EDGES = np.linspace(5.6, 7.2, 17)  # 16 bins: it is slower still on our 51
 FLARE = DISK.with_name("flare-2011-02-15")
 SEGMENTATION, PRODUCT, TABLE = WORK / "dem-segments.fits", WORK / "dem.fits", WORK / "degradation.txt"
@@ -52,7 +53,12 @@ def against_demregpy() -> None:
     demregpy_mean_logt(arguments, rates.observed, rates.errors)
     theirs = (time.perf_counter() - start) / PIXELS_TIMED * len(labelled)
     heading("1024 x 1024 disk", "`segment`", "`dem`", f"demregpy {version('demregpy')}, scaled", "ratio")
-    row(f"{len(labelled):,} pixels", *ours, f"{theirs:.0f} s", f"{theirs / sum(one.seconds for one in ours):.0f}")
+    row(
+        f"{len(labelled):,} pixels",
+        *(f"{one.seconds:.2f} s" for one in ours),
+        f"{theirs:.0f} s",
+        f"{theirs / sum(one.seconds for one in ours):.0f}",
+    )
 
 
 def by_demcmc(rates: Rates) -> np.ndarray:
@@ -114,7 +120,7 @@ def sizes() -> None:
     }
     heading("`dem`", "one run")
     for name, command in works.items():
-        row(name, once(command))
+        row(name, f"{once(command).seconds:.2f} s")
 
 
 if __name__ == "__main__":
