@@ -20,14 +20,22 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def adjusted_rand_indices(tables: np.ndarray) -> np.ndarray:
     """Hubert and Arabie (1985), from tables of overlaps along the first two axes."""
+    tables = tables.astype(float)
+    rows, columns = tables.sum(axis=1), tables.sum(axis=0)
+    n = rows.sum(axis=0)
 
     def pairs(counts: np.ndarray) -> np.ndarray:
-        return counts * (counts - 1.0) / 2
+        """Twice the pairs of pixels that share a cell."""
+        return np.einsum("i...,i...->...", counts, counts) - n
 
-    in_first, in_second = pairs(tables.sum(axis=1)).sum(axis=0), pairs(tables.sum(axis=0)).sum(axis=0)
-    by_chance = in_first * in_second / np.maximum(pairs(tables.sum(axis=(0, 1))), 1)
+    in_first, in_second, in_both = (
+        pairs(rows),
+        pairs(columns),
+        pairs(tables.reshape(len(rows) * len(columns), *n.shape)),
+    )
+    by_chance = in_first * in_second / np.maximum(n * (n - 1), 1)
     room = (in_first + in_second) / 2 - by_chance
-    return np.divide(pairs(tables).sum(axis=(0, 1)) - by_chance, room, out=np.ones_like(room), where=room != 0)
+    return np.divide(in_both - by_chance, room, out=np.ones_like(room), where=room != 0)
 
 
 def adjusted_rand_index(table: np.ndarray) -> float:

@@ -78,7 +78,7 @@ def seed_from(
     labels: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Greedy k-means++ (Arthur and Vassilvitskii 2007) from point ``first``, and each point's nearest seed.
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007) from point ``first``, and, for k > 1, each point's nearest seed.
 
     ``uniforms`` has a row per centre and a column per trial. ``scratch`` is (SCRATCH_ROWS, n) float32.
     """
@@ -86,8 +86,6 @@ def seed_from(
     trials = uniforms.shape[1]
     place(centres, 0, points, first, axes)
     potential = _begin(points, weights, first, axes, scratch[closest])
-    for i in range(len(labels)):
-        labels[i] = 0
     for c in range(1, len(centres)):
         lowest, chosen = np.inf, 0
         for trial in range(0, trials, 2):
@@ -102,5 +100,6 @@ def seed_from(
                 lowest, chosen, best, two = totals[1], seeds[1], two, best
         place(centres, c, points, chosen, axes)
         for i in range(len(labels)):
-            labels[i] = max(labels[i], np.int32(c * (scratch[best, i] < scratch[closest, i])))
+            held = labels[i] if c > 1 else np.int32(0)
+            labels[i] = np.int32(c) if scratch[best, i] < scratch[closest, i] else held
         closest, best, potential = best, closest, lowest

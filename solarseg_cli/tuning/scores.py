@@ -1,6 +1,6 @@
 """Cluster simulated images under a row of transforms, and score each clustering."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -131,16 +131,20 @@ class Scorer:
 
     def _scores(self, transforms: Sequence[Transform], order: np.ndarray) -> np.ndarray:
         truth, axes = self._images.truth, lloyd.axes_of(self._images.counts)
-        factors = np.array([self._points(transform) for transform in transforms])
+        factors = np.ascontiguousarray([self._points(transform) for transform in transforms])
         losses = np.empty((len(order), len(self._uniforms)))
         overlaps = np.zeros((self._k, self._k, *losses.shape), np.int32)
         _score_images(factors, order, self._known, self._uniforms, axes, self._work, (overlaps, losses))
         return np.stack([adjusted_rand_indices(overlaps), losses / len(truth)])
 
-    def cosine(self, betas: np.ndarray, gamma: float) -> np.ndarray:
-        """ARI and loss, as (2, beta, image), for rising betas. Even steps share one power: x^(a + b) = x^a x^b."""
+    def cosine(self, betas: np.ndarray, gammas: np.ndarray) -> Iterator[np.ndarray]:
+        """For each gamma, the ARI and the loss as (2, beta, image).
+
+        The betas rise, and evenly spaced ones share a single power, as x^(a + b) = x^a x^b.
+        """
         rises, order = np.unique(np.diff(betas, prepend=0).round(9), return_inverse=True)
-        return self._scores([Transform(rise, gamma) for rise in rises], order)
+        for gamma in gammas:
+            yield self._scores([Transform(rise, gamma) for rise in rises], order)
 
     def euclidean(self) -> np.ndarray:
         """Likewise (2, 1, image), for the untransformed counts."""

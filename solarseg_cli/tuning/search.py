@@ -46,17 +46,19 @@ class Search:
 
     def batch_means(self, simulation: str, advance: Callable[[int], object]) -> np.ndarray:
         """(batch, criterion, point). Points run through the betas for each gamma; the last is the Euclidean one."""
-        sizes, rows = self.batch_sizes, spans(len(self.betas), BETAS_AT_ONCE)
-        means = np.empty((len(sizes), len(CRITERIA), len(self.betas) * len(self.gammas) + 1), np.float32)
+        sizes, shape = self.batch_sizes, (len(CRITERIA), len(self.gammas), len(self.betas))
+        means = np.empty((len(sizes), len(CRITERIA), shape[1] * shape[2] + 1), np.float32)
 
         def run(batch: int) -> None:
-            totals = np.zeros(means.shape[1:])
+            cosine, euclidean = np.zeros(shape), np.zeros((len(CRITERIA), 1))
             for images, uniforms in self.draws(simulation, batch):
                 scorer = Scorer(images, uniforms)
-                parts = [scorer.cosine(self.betas[row], gamma).sum(axis=2) for gamma in self.gammas for row in rows]
-                totals += np.hstack([*parts, scorer.euclidean().sum(axis=2)])
+                for span in spans(len(self.betas), BETAS_AT_ONCE):
+                    for row, scores in enumerate(scorer.cosine(self.betas[span], self.gammas)):
+                        cosine[:, row, span] += scores.sum(axis=2)
+                euclidean += scorer.euclidean().sum(axis=2)
                 advance(len(uniforms))
-            means[batch] = totals / sizes[batch]
+            means[batch] = np.hstack([cosine.reshape(len(CRITERIA), -1), euclidean]) / sizes[batch]
 
         in_parallel(run, range(len(sizes)))
         return means
