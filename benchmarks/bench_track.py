@@ -59,9 +59,9 @@ def main() -> None:
         return solarseg("track", *products[:count], "-o", OUT / "series.fits", "-q", *options)
 
     heading("`track`, 1024 x 1024, k = 20", "1 product", "20", "200", "each one more")
-    for name, options in (("default labels", ()), ("`--label all`", ("--label", "all"))):
-        one, few, many = (once(tracked(count, *options)) for count in (1, 20, 200))
-        row(name, one, few, many, f"{(many.seconds - few.seconds) / 0.18:.0f} ms")
+    one, few, many = (once(tracked(count)) for count in (1, 20, 200))
+    row("default labels", one, few, many, f"{1000 * (many.seconds - few.seconds) / 180:.0f} ms")
+    row("`--label all`", *(once(tracked(count, "--label", "all")) for count in (1, 20)), "", "")
 
     peer = [sys.executable, str(BASELINES / "track_notebook.py"), *map(str, products[:PEER_PRODUCTS])]
     ours, theirs = once(tracked(PEER_PRODUCTS)), once(peer)
