@@ -14,7 +14,7 @@ from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.table import Table
-from helpers import BANDS, FLARE, NOMINAL, SHARED, assert_valid_fits, cli, refused, small_images, stack_of
+from helpers import BANDS, FLARE, NOMINAL, ROOT, SHARED, assert_valid_fits, cli, refused, small_images, stack_of
 from matplotlib.path import Path as Polygon
 from tracking_helpers import planted, saved
 
@@ -331,5 +331,14 @@ def test_a_dem_that_comes_later_fills_its_rows(flare):
     assert summary(*RERUN)["written"]
     series, fitted = read_series(Path("series.fits")), fits.getdata("products/dem_1.fits", "DEM")
     assert np.isfinite(fitted["mean_logt"]).any()
+    assert series.series["dem_flagged"][:4].tolist() == [flag not in ("ok", "empty") for flag in fitted["flag"]]
     np.testing.assert_allclose(series.series["mean_logt"], [*fitted["mean_logt"], *[np.nan] * 6], rtol=1e-6)
     assert not summary(*RERUN)["written"]
+
+
+def test_the_manuals_overlay():
+    Path("sample_data").symlink_to(FLARE.parent)
+    cli("track", saved(planted(0, [A])), "--label", 2, "--outlines", "hole.ecsv")
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "track.md").read_text("utf-8"), re.S | re.M)
+    exec(blocks[0], names := {})
+    assert len(names["axes"].lines) == 1

@@ -81,7 +81,7 @@ def _with_temperatures(series: Series, sources: Sequence[Source], fail: Fail) ->
             labels, flags = series.at(row, "series"), fit[0].segments["flag"]
             for name in DEM_COLUMNS:
                 labels[name][:] = fit[0].lookup(name, labels["label"])
-            labels["dem_flagged"][: len(flags)] = np.isin(flags, (dem.NOT_CONVERGED, dem.POOR_FIT))
+            labels["dem_flagged"][: len(flags)] = ~np.isin(flags, (dem.GOOD, dem.EMPTY))
             recipes[row] = source.recipe
             records.append(fit[1])
     return replace(series, provenance=replace(series.provenance, inputs=[*series.provenance.inputs, *records]))
