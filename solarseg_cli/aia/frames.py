@@ -98,3 +98,5 @@ class Frame:
             raise UnusableFrameError(f"{self.name}: the frame was taken in eclipse (ACS_ECLP)")
         if self.exposure_s <= 0:
             raise UnusableFrameError(f"{self.name}: the exposure is {self.exposure_s:g} s (EXPTIME)")
+        if not instrument.EXPOSURE_RANGE_S[0] <= self.exposure_s <= instrument.EXPOSURE_RANGE_S[1]:
+            raise BadInputError(f"{self.name}: an exposure of {self.exposure_s:g} s is not one of AIA's (EXPTIME)")

@@ -27,6 +27,7 @@ MISSING_BELOW_DN = -30_000  # level 1 marks lost pixels with -32768; real values
 QUANTISATION_VARIANCE_DN2 = 1 / 12
 DARK_NOISE_DN = 0.18  # the error of the subtracted dark (Boerner et al. 2012, as aiapy uses it)
 MAX_SET_SPAN = timedelta(seconds=60)  # a set takes 12 s, or 24 s in a flare; synoptic slots are 120 s apart
+EXPOSURE_RANGE_S = (1e-5, 20.0)  # our choice: flares go down to 0.005 s, and the usual longest is 2.9 s
 MAX_IMAGE_SIDE_PX = 8192  # twice the detector
 
 # The SDO data analysis guide, section 7.7.6, by way of aiapy.

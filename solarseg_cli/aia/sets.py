@@ -1,6 +1,7 @@
 """A set: the images of one moment, checked to belong together but not yet read."""
 
 import hashlib
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,11 +16,13 @@ from solarseg_cli.aia.frames import Frame
 from solarseg_cli.aia.observation import Observation, cube_observation, read_observation
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.fitsfiles.hdus import Hdu, fingerprint
+from solarseg_cli.fitsfiles.hdus import Hdu, fingerprint, header_altered
 from solarseg_cli.products import store, wcs
 from solarseg_cli.products.cube import Cube, read_cube
 from solarseg_cli.threads import in_parallel
 from solarseg_cli.times import iso
+
+log = logging.getLogger(__name__)
 
 
 def listed(items: Sequence[Any]) -> str:
@@ -63,6 +66,9 @@ class ImageSet(ABC):
     @abstractmethod
     def read(self, ignored_bits: tuple[int, ...]) -> Observation: ...
 
+    def require_intact(self, bands: Sequence[int], ignored_bits: tuple[int, ...]) -> None:  # noqa: B027
+        """Refuse damaged headers. For files that were not verified as they were downloaded."""
+
     def defaults(self) -> Mapping[str, Any]:
         """Settings that this input brings along, for where the user gives none."""
         return {}
@@ -95,6 +101,24 @@ class FrameSet(ImageSet):
                 f"the bands of a set lie within {instrument.MAX_SET_SPAN.seconds} s"
             )
         return FrameSet(self.name, [chosen[band] for band in sorted(bands)])
+
+    def require_intact(self, bands: Sequence[int], ignored_bits: tuple[int, ...]) -> None:
+        """Damage hits one file. Where every file's header has changed, a program has edited them."""
+        files = {
+            one.name: (one, one.source) for one in self.frames if one.band in bands and isinstance(one.source, Hdu)
+        }
+        # Programs that rewrite plain pixels leave stale checksums, but then on the whole set.
+        trusted = any(hdu.header_intact and not hdu.compressed for _, hdu in files.values())
+        failing = [(one, hdu) for one, hdu in files.values() if hdu.cards.text("CHECKSUM") and not hdu.header_intact]
+        altered = [one for one, hdu in failing if trusted or header_altered(hdu)]
+        if len(altered) == len(files) > 1:
+            log.warning("%s: the headers were edited after their CHECKSUM was written", self.name)
+        elif altered:
+            altered[0].require_usable(ignored_bits)
+            raise BadInputError(
+                f"{altered[0].name}: it does not match its CHECKSUM, so it is damaged; "
+                "if you edited it, save it again with checksum=True"
+            )
 
     def _sources(self) -> dict[str, Hdu | np.ndarray]:
         return {frame.name: frame.source for frame in self.frames}

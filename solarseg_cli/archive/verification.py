@@ -9,7 +9,7 @@ from astropy.io import fits
 
 from solarseg_cli.aia.frames import Frame, band_of
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.fitsfiles.hdus import Hdu, padded, scan
+from solarseg_cli.fitsfiles.hdus import Hdu, header_altered, padded, scan
 from solarseg_cli.fitsfiles.pixels import read_pixels
 
 
@@ -35,8 +35,7 @@ def add_cards(path: Path, cards: Mapping[str, Any]) -> None:
 
 
 def header_in_doubt(path: Path) -> bool:
-    hdu = _image(path)
-    return bool(hdu.cards.text("CHECKSUM")) and not hdu.header_intact
+    return header_altered(_image(path))
 
 
 def verify(path: Path, band: int, ignored_bits: tuple[int, ...]) -> None:

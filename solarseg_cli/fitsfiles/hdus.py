@@ -143,7 +143,8 @@ def scan(path: Path) -> list[Hdu]:
                 file.seek(size - 1, io.SEEK_CUR)
                 if not file.read(1):
                     raise BadInputError(f"{path}: the file is cut off; its header promises {size:,} bytes of data")
-                file.seek(padded(size) - size, io.SEEK_CUR)
+                if file.read(padded(size) - size).strip(b"\0 ") and not hdus[-1].compressed:
+                    raise BadInputError(f"{path}: it holds more data than its header says (NAXIS), so it is damaged")
             block = file.read(BLOCK_BYTES)
     return hdus
 
@@ -159,6 +160,14 @@ def read_data(hdu: Hdu, spare_bytes: int = 0) -> np.ndarray:
     if hdu.datasum is not None and word_sum(buffer) != hdu.datasum % 0xFFFFFFFF:
         raise BadInputError(f"{hdu.path}: the file is damaged (its data do not match DATASUM)")
     return buffer
+
+
+def header_altered(hdu: Hdu) -> bool:
+    """Whether the header has changed since its CHECKSUM was written, while the data have not."""
+    stated = hdu.cards.text("DATASUM")
+    if not hdu.cards.text("CHECKSUM") or hdu.header_intact:
+        return False
+    return hdu.compressed or (stated.isdecimal() and word_sum(read_data(hdu)) == int(stated) % 0xFFFFFFFF)
 
 
 def fingerprint(hdu: Hdu) -> str:

@@ -49,4 +49,7 @@ def one_set(
     """The set, and all the images that were seen with it."""
     with located(inputs, bands, options, ignored_bits) as files:
         holdings = find_images(files.paths)
-        yield holdings.only_set(bands), Located(holdings.paths, files.marks)
+        images = holdings.only_set(bands)
+        if not files.marks:
+            images.require_intact(bands, ignored_bits)
+        yield images, Located(holdings.paths, files.marks)

@@ -15,6 +15,8 @@ SOLAR_RADIUS_M = 6.96e8  # RSUN_REF in AIA's headers
 ARCSEC_PER = {"arcsec": 1.0, "arcmin": 60.0, "deg": 3600.0, "rad": math.degrees(3600)}
 SCALE_RANGE_ARCSEC = (0.01, 200.0)  # per pixel; anything outside is a damaged header
 LIMB_RANGE_ARCSEC = (900.0, 1020.0)  # the Sun's radius from Earth runs from 944 to 977
+DISTANCE_RANGE_M = (1.45e11, 1.54e11)  # Earth's orbit, with a margin
+MAX_LATITUDE_DEG = 7.5  # the Sun's axis leans by 7.25
 MJD_EPOCH = datetime(1858, 11, 17)
 
 
@@ -102,6 +104,10 @@ def read_viewpoint(cards: Cards, time: datetime) -> Viewpoint:
     if not LIMB_RANGE_ARCSEC[0] < limb < LIMB_RANGE_ARCSEC[1]:
         raise BadInputError(f"{cards.owner}: the header gives the Sun a radius of {limb:.4g} arcsec (RSUN_OBS)")
     stonyhurst, carrington = cards.number("HGLN_OBS"), cards.number("CRLN_OBS")
+    if not DISTANCE_RANGE_M[0] < distance < DISTANCE_RANGE_M[1]:
+        raise BadInputError(f"{cards.owner}: the header puts the Sun {distance:.4g} m away (DSUN_OBS)")
+    if abs(latitude) > MAX_LATITUDE_DEG or max(abs(stonyhurst or 0), abs(carrington or 0)) > 360:
+        raise BadInputError(f"{cards.owner}: the observer's latitude or longitude is impossible (CRLT_OBS, CRLN_OBS)")
     if stonyhurst is None and carrington is None:
         stonyhurst = 0.0
     return Viewpoint(time, limb, float(distance), float(latitude), stonyhurst, carrington)

@@ -82,11 +82,10 @@ class Series:
 
     def job(self, task: Task, *, unless_done: bool = False) -> tuple["Job | None", Path, Sequence[Path]]:
         """With the product's path and the input files. There is no job if the archive's slot is done."""
-        marks = {"SERIESID": self.identity}
+        marks, bits = {"SERIESID": self.identity}, self.given.get("ignore_quality", ())
         if not isinstance(task, Wish):
-            paths = [one.path for one in task.sightings]
-            return self.plan.job(task.open(self.bands), marks), self.product_of(task), paths
-        bits = self.given.get("ignore_quality", ())
+            (images := task.open(self.bands)).require_intact(self.bands, bits)
+            return self.plan.job(images, marks), self.product_of(task), [one.path for one in task.sightings]
         found = self.archive.nearest(task, self.bands, bits, lambda slot: unless_done and self.has_product(slot))
         if not found.paths:
             return None, self.folder.product(found.slot), ()
