@@ -49,7 +49,7 @@ def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[Path]:
     A ``sole_writer``, who holds a lock, always gets the same path, and so takes over what a killed run left.
     """
     target = path.resolve()  # write through a symbolic link, not over it
-    name = target.name if sole_writer else f"{target.stem[:40]}-{os.urandom(6).hex()}{target.suffix[:8]}"
+    name = target.name if sole_writer else f"{target.stem[:40]}-{os.urandom(6).hex()}"
     partial = target.with_name(PARTIAL_PREFIX + name)
     try:
         with writing(path):

@@ -87,7 +87,7 @@ def test_damaged_images(form):
         if not accepted(victim, *arguments):
             refusals += 1
         elif "no checksums" not in form:
-            np.testing.assert_equal(content_of("out.fits"), content_of("whole.fits"))
+            np.testing.assert_equal(content_of("out.fits"), content_of("whole.fits"), err_msg=str(victim))
         victim.write_bytes(whole)
     assert refusals > TRIES / 10
 

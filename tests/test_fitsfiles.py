@@ -78,7 +78,7 @@ def test_garbage_in_a_rice_stream_is_refused_or_read_but_never_crashes():
 def test_a_stale_datasum_under_a_rewritten_header_is_not_damage():
     hdu = fits.PrimaryHDU(np.ones((4, 4), "f4"))
     hdu.header.update(CHECKSUM="c2Bod19mc1Amc19m", DATASUM="123")
-    Path("x.fits").write_bytes(hdu.header.tostring().encode() + np.ones(720, ">f4").tobytes())
+    Path("x.fits").write_bytes(hdu.header.tostring().encode() + np.ones(16, ">f4").tobytes().ljust(2880, b"\0"))
     assert read("x.fits").sum() == 16
 
 

@@ -56,7 +56,8 @@ def _check(path: Path, name: str, value: Any) -> None:
 def _defaults(path: Path, command: click.Command, section: Any) -> dict[str, Any]:
     if not isinstance(section, dict):
         raise UsageError(f"{path}: the section {command.name!r} must hold lines such as 'sigma: 5', indented")
-    parameters, defaults = _parameters(command), {}
+    parameters = _parameters(command)
+    defaults: dict[str, Any] = {}
     for key, value in section.items():
         parameter = parameters.get(key.lower().replace("_", "-").lstrip("-"))
         if parameter is None:
@@ -64,6 +65,8 @@ def _defaults(path: Path, command: click.Command, section: Any) -> dict[str, Any
         values = value if isinstance(value, list) else [value]
         if any(isinstance(one, dict | list) for one in values):
             raise UsageError(f"{path}: {key} must be one value or a plain list")
+        if value == [] and command.name == "tune":  # an empty grid is a fault, where no bits or masks are not
+            defaults[str(parameter.name)] = ""
         if texts := [str(one) for one in values if str(one).lower() not in NO_VALUE]:
             if command.name in ("segment", "smooth", "fetch"):
                 _check(path, str(parameter.name), texts if parameter.multiple else ",".join(texts))

@@ -106,7 +106,9 @@ def _axes(cards: Cards, key: str) -> tuple[int, ...]:
 def _read_header(file: io.BufferedIOBase, first_block: bytes, path: Path) -> bytes:
     blocks = [first_block]
     while len(blocks[-1]) == BLOCK_BYTES:
-        if any(blocks[-1].startswith(b"END     ", at) for at in range(0, BLOCK_BYTES, 80)):
+        if ends := [at for at in range(0, BLOCK_BYTES, 80) if blocks[-1].startswith(b"END     ", at)]:
+            if set(blocks[-1][ends[0] + 80 :]) not in (set(), {ord(" ")}, {0}):
+                raise BadInputError(f"{path}: data follow straight on the header's END, so the file is damaged")
             return b"".join(blocks)
         if len(blocks) == MAX_HEADER_BLOCKS:
             break
@@ -143,9 +145,10 @@ def scan(path: Path) -> list[Hdu]:
                 file.seek(size - 1, io.SEEK_CUR)
                 if not file.read(1):
                     raise BadInputError(f"{path}: the file is cut off; its header promises {size:,} bytes of data")
-                if file.read(padded(size) - size).strip(b"\0 ") and not hdus[-1].compressed:
-                    raise BadInputError(f"{path}: it holds more data than its header says (NAXIS), so it is damaged")
-            block = file.read(BLOCK_BYTES)
+            padding, block = file.read(padded(size) - size), file.read(BLOCK_BYTES)
+            surplus = padding if block.startswith(b"XTENSION") else padding + block
+            if hdus[-1].shape and not hdus[-1].compressed and surplus.strip(b"\0 \r\n"):
+                raise BadInputError(f"{path}: it holds more data than its header says (NAXIS), so it is damaged")
     return hdus
 
 

@@ -22,6 +22,7 @@ from solarseg_cli.fitsfiles.hdus import Hdu, read_data, scan
 
 FORMAT_VERSION = 1
 PLAIN_PUNCTUATION = " !\"#$&'()*+,/:;<=>?@[\\]^`{|}"  # FITS text is ASCII; anything else in a name is %-escaped
+SMALL_BYTES = 20_000_000
 MARKS = ("SERIESID", "ARCHIVE", "SLOT")
 
 Columns = dict[str, np.ndarray]
@@ -90,7 +91,7 @@ def write_product(path: Path, kind: str, provenance: Provenance, hdus: Sequence[
     tables = [table_hdu(name, table) for name, table in (("SETTINGS", settings), ("INPUTS", inputs))]
     product = fits.HDUList([fits.PrimaryHDU(header=header_of(cards)), *hdus, *tables])
     with replacing(path) as partial, partial.open("wb") as file:
-        if any(isinstance(hdu, fits.ImageHDU) and not isinstance(hdu, fits.CompImageHDU) for hdu in hdus):
+        if sum(hdu.size for hdu in hdus if not isinstance(hdu, fits.CompImageHDU)) > SMALL_BYTES:
             product.writeto(file, checksum=True)
         else:  # small: made in memory, so that the partial file lives for a moment only
             product.writeto(buffer := io.BytesIO(), checksum=True)
@@ -136,6 +137,7 @@ def open_product(path: Path, *kinds: str, verify: bool = True) -> Iterator[fits.
 def read_provenance(product: fits.HDUList) -> Provenance:
     header = product[0].header
     settings = {str(option): json.loads(value) for option, value in product["SETTINGS"].data}
-    inputs = [(unquote(name, errors="surrogateescape"), str(digest)) for name, digest in product["INPUTS"].data]
+    names, digests = (product["INPUTS"].data[column].tolist() for column in ("name", "sha256"))
+    inputs = [(unquote(name, errors="surrogateescape"), digest) for name, digest in zip(names, digests, strict=True)]
     marks = {key: header[key] for key in MARKS if key in header}
     return Provenance(header["COMMAND"], settings, inputs, header["RECIPE"], marks)
