@@ -71,7 +71,9 @@ def main(folder: Path, scenes: int) -> None:
         choices, results = [], []
         for seed in range(scenes):
             truth = write_scene(folder, log_em, np.random.default_rng(seed))
-            best = tune(like=folder, sigma=sigma, degradation_table=table, simulation="noiseless", seed=seed)
+            best = tune(
+                like=folder, sigma=sigma, degradation_table=table, simulation="noiseless", images=2000, seed=seed
+            )
             choices.append((best.beta, best.gamma))
             results.append(
                 [scores(folder, sigma, *truth, **one) for one in ({}, {"beta": best.beta, "gamma": best.gamma})]

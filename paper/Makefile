@@ -8,7 +8,7 @@ SEED = 0
 ifeq ($(DATA),paper)
   SOURCE = 2015-02-26T20:57 --source level1
   READY = $(SUN)/fetched.json
-  INPUT = "$$($(PYTHON) -c 'import json, sys; print(json.load(sys.stdin)["sets"][0]["folder"])' < $(READY))"
+  INPUT = $(shell $(PYTHON) -c 'import json, shlex, sys; print(shlex.join(json.load(sys.stdin)["sets"][0]["files"]))' < $(READY))
   # 1536 x 1026 pixels. The paper gives no position: this one is centred on (0, -801) arcsec, over the southern limb.
   CUTOUT = 1280:2816,200:1226
   SIGMA = 5

@@ -24,7 +24,7 @@ def heading(number: int, label: str, product) -> str:
     return f"Figure {number}. {label}: {product.viewpoint.time:%Y-%m-%d %H:%M} UTC"
 
 
-def six_bands(label: str, images: str) -> Figure:
+def six_bands(label: str, *images: str) -> Figure:
     cube = solarseg_cli.smooth(images, sigma=0)
     return bands_figure(cube.counts, cube.bands["band"], cube.grid, cube.viewpoint, heading(1, label, cube))
 

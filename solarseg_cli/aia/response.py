@@ -47,7 +47,14 @@ def shipped_response() -> Response:
     return Response(SHIPPED, tuple(names[1:]), columns[0], columns[1:])
 
 
-def _from_idl(path: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
+def _bands(path: Path, names: Sequence[str]) -> tuple[str, ...]:
+    bands = tuple(map(band_name, names))
+    if len(set(bands)) < len(bands):
+        raise BadInputError(f"{path}: band {max(bands, key=bands.count)} is given twice")
+    return bands
+
+
+def _from_idl(path: Path) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
     from scipy.io import readsav
 
     try:
@@ -61,20 +68,21 @@ def _from_idl(path: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
     logt, values = np.asarray(saved["logt"]), np.atleast_2d(saved["tr"])
     if logt.ndim != 1 or values.shape != (len(names), len(logt)) or {logt.dtype.kind, values.dtype.kind} - set("fiu"):
         raise BadInputError(f"{path}: tr must be numbers, with a row for each of channels and a column for each logt")
-    return names, logt.astype(float).round(6), values.astype(float)  # float32 holds 5.55 as 5.5500002
+    logt = logt.astype(float).round(6)  # float32 holds 5.55 as 5.5500002
+    return _bands(path, names), logt, values.astype(float)
 
 
-def _from_table(path: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
+def _from_table(path: Path) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
     from solarseg_cli.fitsfiles.tables import read_table
 
     table = read_table(path)
     axis = next((name for name in table.columns if TEMPERATURE.fullmatch(name.strip().casefold())), None)
     if axis is None:
-        raise BadInputError(f"{path}: no column is named logt; a response has that, and a column for each band")
+        raise BadInputError(f"{path}: there is no column logt to go with those of the bands; it has {table.listing()}")
     names, temperatures = [name for name in table.columns if name != axis], table.numbers(axis)
     kelvin = temperatures * (1e6 if table.unit(axis).casefold() == "mk" or axis.casefold().endswith("mk") else 1)
     logt = np.log10(kelvin) if (kelvin >= 10 ** LOGT_RANGE[0]).all() else temperatures
-    return names, logt, np.array([table.numbers(name) for name in names])
+    return _bands(path, names), logt, np.array([table.numbers(name) for name in names])
 
 
 def read_response(path: Path) -> Response:
@@ -83,12 +91,9 @@ def read_response(path: Path) -> Response:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise BadInputError(f"{path}: a response file is at most {MAX_BYTES:,} bytes")
-    names, logt, values = _from_idl(path) if content.startswith((b"SR\0\4", b"SR\0\6")) else _from_table(path)
-    bands = tuple(map(band_name, names))
+    bands, logt, values = _from_idl(path) if content.startswith((b"SR\0\4", b"SR\0\6")) else _from_table(path)
     if len(bands) < 2 or len(logt) < 2:
         raise BadInputError(f"{path}: a response needs at least two bands and two temperatures")
-    if len(set(bands)) < len(bands):
-        raise BadInputError(f"{path}: band {max(bands, key=bands.count)} is given twice")
     if not ((LOGT_RANGE[0] <= logt) & (logt <= LOGT_RANGE[1])).all():
         raise BadInputError(f"{path}: every temperature must be a log10 K from {LOGT_RANGE[0]} to {LOGT_RANGE[1]}")
     if len(np.unique(logt)) < len(logt):
