@@ -33,6 +33,8 @@ def test_the_sample_form():
     assert make("DATA=sample", "IMAGES=6") == {
         "simulation.settings",
         "grid.fits",
+        "grid.yaml",
+        "optima.yaml",
         "optima.fits",
         "figure5.png",
         "table.md",

@@ -191,6 +191,11 @@ def test_refusals(status, words, arguments):
     refused(status, [words], "tune", "-o", "t.fits", *arguments)
 
 
+def test_an_empty_grid_in_a_config():
+    Path("c.yaml").write_text("tune:\n  betas: []\n")
+    refused(2, ["empty"], "tune", "-o", "t.fits", "--config", "c.yaml", "--images", 2)
+
+
 @pytest.mark.fitsverify
 def test_like_reads_exposures_sensitivity_and_brightness(table):
     images = small_images()

@@ -11,7 +11,6 @@ from solarseg_cli.commands.options import option
 EXAMPLE = """\b
 Example:
   solarseg tune -o tuned.fits --bands 171,193,211 --exposure nominal --images 500 --plot
-  solarseg segment sample_data/disk-2014-01-01 -o disk.fits --bands 171,193,211 --config tuned.yaml
 """
 
 
