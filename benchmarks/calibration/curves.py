@@ -1,12 +1,240 @@
+"""Unless the data say otherwise: x = 0..400, and Gaussian noise of unit variance."""
+
+from functools import partial
+
 import numpy as np
 
 from calibration import Case, has
 from solarseg_cli import scalespace as ss
 
 T = np.arange(401.0)
+UNEVEN = np.sort(400 * np.random.default_rng(0).beta(0.7, 2, 401))  # crowded on the left, sparse on the right
 BUMP = 2 * np.exp(-((T - 200) ** 2) / 200)
+NOISY_MIDDLE = np.where(np.abs(T - 200) <= 50, 3.0, 1.0)
 
+
+def noise(random, size=401):
+    return random.normal(size=size)
+
+
+def null(method, data, analyse, quick=12):
+    return Case(method, data, lambda random: analyse(random).flagged.any(), quick=quick)
+
+
+def planted(method, data, analyse, found, quick=5):
+    return Case(method, data, lambda random: found(analyse(random)), planted=True, quick=quick)
+
+
+def nulls(method, analyse, quick=12, *, mean=lambda x: 0, changing=True):
+    """Even and uneven x, and changing variance. ``analyse`` takes x, y and the random generator."""
+    designs = [("white noise", T, 1), ("uneven x", UNEVEN, 1), ("sd 3 in the middle quarter", T, NOISY_MIDDLE)]
+    return [
+        null(method, words, lambda r, x=x, sd=sd: analyse(x, mean(x) + sd * noise(r), r), quick)
+        for words, x, sd in designs[: 3 if changing else 2]
+    ]
+
+
+def plain(function, **options):
+    return lambda x, y, random: function(x, y, **options)
+
+
+def bump(method, function, height=1.0, words="bump of 2 sd"):
+    return planted(method, words, lambda r: function(T, height * BUMP + noise(r)), peak)
+
+
+def peak(found):
+    return has(found, "peak", 200, 15)
+
+
+def mixture(random, size=1000):
+    return random.choice([-2, 2], size) + noise(random, size)
+
+
+def censored(random, lifetimes):
+    cut = random.exponential(2, len(lifetimes))
+    return np.minimum(lifetimes, cut), lifetimes <= cut
+
+
+def spikes(random):
+    return 30 * (random.random(401) < 0.05)
+
+
+def fan(random):
+    return ss.quantile(np.arange(2000), np.linspace(1, 4, 2000) * noise(random, 2000))
+
+
+def coefficients(x, y, random, beta=1.0, **options):
+    covariate = noise(random)
+    return ss.varying(x, y + beta * covariate, covariate, **options)
+
+
+def surface(random, test, first=lambda x: np.sin(3 * x), second=np.square, mixed=0, sd=lambda x: 1):
+    x = random.uniform(-1, 1, (500, 2))
+    y = first(x[:, 0]) + second(x[:, 1]) + mixed * x.prod(axis=1) + sd(x[:, 0]) * noise(random, 500)
+    return ss.additive(x, y, test=test)
+
+
+def sines(x, y, random, shift=0, **options):
+    """y is the first curve's noise; the others' has the same size, point by point."""
+    others = [shift, 0] if options.get("mode") == "anova" else [shift]
+    return ss.compare([(x, np.sin(x / 40) + y), *((x, np.sin(x / 40) + s + noise(random)) for s in others)], **options)
+
+
+def any_flag(found):
+    return found.flagged.any()
+
+
+def early_alarm(found):
+    times = found.location[(found.classes == 1).any(axis=0)]
+    return len(times) and 200 <= times[0] <= 215
+
+
+def angles(x, y, random):
+    return ss.circular(x * 0.9, y, period=360.9)
+
+
+flat, line, widening = np.zeros_like, (lambda x: x), (lambda x: 1.5 + x)
 CASES = [
-    Case("regression", "white noise", lambda r: ss.regression(T, r.normal(size=401)).flagged.any()),
-    Case("regression", "bump", lambda r: has(ss.regression(T, BUMP + r.normal(size=401)), "peak", 200, 10), True),
+    *nulls("regression", plain(ss.regression), 100),
+    null("regression", "long tails (t, 3 dof)", lambda r: ss.regression(T, r.standard_t(3, 401))),
+    null("regression", "20 points", lambda r: ss.regression(T[:20], noise(r, 20))),
+    bump("regression", ss.regression),
+    *nulls("regression --derivative 2", plain(ss.regression, derivative=2), mean=lambda x: 0.3 * x),
+    planted(
+        "regression --derivative 2",
+        "bump of 2 sd on a slope",
+        lambda r: ss.regression(T, 0.3 * T + BUMP + noise(r), derivative=2),
+        lambda found: has(found, "concave", 200, 15),
+    ),
+    null("density --boundary mirror", "1000 uniform", lambda r: ss.density(r.random(1000), boundary="mirror"), 40),
+    null(
+        "density --boundary mirror --derivative 2",
+        "1000 uniform",
+        lambda r: ss.density(r.random(1000), boundary="mirror", derivative=2),
+    ),
+    Case("density", "1000 normal: a second mode", lambda r: "trough" in ss.density(noise(r, 1000)).features["kind"]),
+    planted(
+        "density",
+        "1000 from N(±2, 1)",
+        lambda r: ss.density(mixture(r)),
+        lambda found: has(found, "peak", -2, 1) and has(found, "peak", 2, 1),
+    ),
+    *nulls("spline", plain(ss.spline)),
+    bump("spline", ss.spline),
+    *nulls("jump", plain(ss.jump)),
+    Case("jump", "ramp of 6 over 80: a jump", lambda r: len(ss.jump(T, 6 * np.clip((T - 160) / 80, 0, 1) + noise(r)).features["kind"])),
+    planted("jump", "step of 6", lambda r: ss.jump(T, 6 * (T >= 200) + noise(r)), lambda f: has(f, "jump", 199.5, 2)),
+    *nulls("mutagram", plain(ss.mutagram), mean=lambda x: 0.1 * x),
+    planted(
+        "mutagram",
+        "slope 0.1, then 0.3",
+        lambda r: ss.mutagram(T, 0.1 * T + 0.2 * np.maximum(T - 200, 0) + noise(r)),
+        lambda found: has(found, "kink", 200, 15),
+    ),
+    *nulls("causal", plain(ss.causal)),
+    null("causal", "4000 points of white noise", lambda r: ss.causal(np.arange(4000), noise(r, 4000)), 5),
+    null("causal", "1000 events at a steady rate", lambda r: ss.causal(r.random(1000)), 5),
+    planted("causal", "step of 3, within 15", lambda r: ss.causal(T, 3 * (T >= 200) + noise(r)), early_alarm),
+    null(
+        "survival --target hazard",
+        "2000 exponential, a third censored",
+        lambda r: ss.survival(*censored(r, r.exponential(size=2000)), target="hazard"),
+        40,
+    ),
+    null("survival", "2000 uniform, censored", lambda r: ss.survival(*censored(r, 2 * r.random(2000)))),
+    Case(
+        "survival --length-biased",
+        "2000 exponential: a rise",
+        lambda r: (ss.survival(r.gamma(2, size=2000), length_biased=True).classes == 1).any(),
+    ),
+    planted(
+        "survival --target hazard",
+        "rising hazard (Weibull 2), censored",
+        lambda r: ss.survival(*censored(r, r.weibull(2, 2000)), target="hazard"),
+        lambda found: (found.classes == 1).any(),
+    ),
+    *nulls("robust", plain(ss.robust)),
+    null("robust", "5 % spikes of 30", lambda r: ss.robust(T, noise(r) + spikes(r))),
+    planted("robust", "bump of 2 sd, 5 % spikes", lambda r: ss.robust(T, BUMP + noise(r) + spikes(r)), peak),
+    *nulls("quantile", plain(ss.quantile), 6, changing=False),
+    null("quantile --tau 0.5", "sd 3 in the middle quarter", lambda r: ss.quantile(T, NOISY_MIDDLE * noise(r), tau=0.5)),
+    planted("quantile", "2000 points, sd from 1 to 4", fan, lambda f: (f.classes[0] == -1).any() and (f.classes[2] == 1).any(), 4),
+    null("likelihood", "Poisson of mean 0.5", lambda r: ss.likelihood(T, r.poisson(0.5, 401))),
+    null("likelihood", "Poisson of mean 20, uneven x", lambda r: ss.likelihood(UNEVEN, r.poisson(20, 401))),
+    null(
+        "likelihood --exposure",
+        "rate 20, exposure halves",
+        lambda r: ss.likelihood(T, r.poisson(20 / (1 + (T >= 200))), exposure=1 / (1 + (T >= 200))),
+    ),
+    null("likelihood --family binomial", "chance 0.3", lambda r: ss.likelihood(T, r.random(401) < 0.3, family="binomial")),
+    null("likelihood --family gamma", "chi-squared, 1 dof", lambda r: ss.likelihood(T, noise(r) ** 2, family="gamma")),
+    planted("likelihood", "bump from 2 to 6 counts", lambda r: ss.likelihood(T, r.poisson(2 + 2 * BUMP)), peak),
+    *nulls("variance", plain(ss.variance), 6, changing=False),
+    null("variance --pilots 2,8", "bump of 2 sd", lambda r: ss.variance(T, BUMP + noise(r), pilots=(2, 8)), 6),
+    planted("variance", "sd 3 in the middle quarter", lambda r: ss.variance(T, NOISY_MIDDLE * noise(r)), lambda f: has(f, "peak", 200, 50)),
+    *nulls("varying", coefficients),
+    planted("varying", "coefficient with a bump of 3", lambda r: coefficients(T, noise(r), r, 1.5 * BUMP), peak),
+    *nulls("varying --robust", partial(coefficients, robust=True), 4),
+    planted("varying --robust", "coefficient with a bump of 6", lambda r: coefficients(T, noise(r), r, 3 * BUMP, robust=True), peak, 4),
+    null("additive", "no effects", lambda r: surface(r, "components", flat, flat), 6),
+    null("additive", "no effects, sd from 0.5 to 2.5", lambda r: surface(r, "components", flat, flat, sd=widening), 6),
+    null("additive --test significance", "no effects", lambda r: surface(r, "significance", flat, flat), 4),
+    null("additive --test linear", "two lines", lambda r: surface(r, "linear", line, line), 4),
+    null("additive --test additivity", "sin 3x + y²", lambda r: surface(r, "additivity"), 6),
+    null("additive --test interaction", "sin 3x + y²", lambda r: surface(r, "interaction"), 6),
+    planted("additive", "sin 3x + y²", lambda r: surface(r, "components"), lambda f: f.flagged.any(axis=(1, 2)).all()),
+    planted("additive --test additivity", "2xy added", lambda r: surface(r, "additivity", mixed=2), any_flag),
+    planted("additive --test interaction", "2xy added", lambda r: surface(r, "interaction", mixed=2), any_flag),
+    *nulls("compare", sines),
+    *nulls("compare --mode trend", partial(sines, mode="trend", shift=1)),
+    *nulls("compare --mode anova", partial(sines, mode="anova")),
+    *nulls("compare --mode residuals", partial(sines, mode="residuals"), 4),
+    null("compare --mode residual-series", "white noise", lambda r: sines(T, noise(r), r, mode="residual-series"), 4),
+    null("compare --mode trend --bayes", "white noise", lambda r: sines(T, noise(r), r, mode="trend", bayes=True), 3),
+    planted("compare", "offset of 1", lambda r: sines(T, noise(r), r, 1), lambda f: (f.classes == 1).any()),
+    planted("compare --mode anova", "bump on one of three", lambda r: sines(T, noise(r), r, BUMP, mode="anova"), lambda f: f.flagged[:, 200].any()),
+    planted("compare --mode residuals", "offset of 1", lambda r: sines(T, noise(r), r, 1, mode="residuals"), any_flag, 4),
+    null("circular", "500 uniform angles", lambda r: ss.circular(r.uniform(0, 2 * np.pi, 500)), 6),
+    null("circular --kernel wrapped", "500 uniform angles", lambda r: ss.circular(r.uniform(0, 2 * np.pi, 500), kernel="wrapped"), 4),
+    *nulls("circular --y", angles, 4),
+    planted(
+        "circular",
+        "500 von Mises about 0",
+        lambda r: ss.circular(r.vonmises(0, 4, 500)),
+        lambda found: (found.features["kind"] == "peak").sum() == 1 and (has(found, "peak", 0, 0.4) or has(found, "peak", 6.3, 0.4)),
+    ),
+    *nulls("bsizer", plain(ss.bsizer), 4),
+    planted(
+        "bsizer",
+        "a sine in 15 points, sd 0.05",
+        lambda r: ss.bsizer(T[:15], np.sin(T[:15] * np.pi / 7) + 0.05 * noise(r, 15)),
+        lambda found: {1, -1} <= set(found.classes[0]),
+    ),
+    *nulls("posterior", plain(ss.posterior), 4),
+    null("posterior --prior rw1", "white noise", lambda r: ss.posterior(T, noise(r), prior="rw1"), 4),
+    planted(
+        "posterior --blur 7",
+        "spikes 12 apart, sd 0.002",
+        lambda r: ss.posterior(T, sum(np.exp(-((T - at) ** 2) / 98) for at in (194, 206)) + 0.002 * noise(r), blur=7),
+        lambda found: has(found, "peak", 194, 3) and has(found, "peak", 206, 3),
+    ),
+    *nulls("regressogram", plain(ss.regressogram), 40),
+    planted(
+        "regressogram",
+        "levels 0, 3, 1",
+        lambda r: ss.regressogram(T, np.select([T < 130, T < 270], [0, 3], 1) + noise(r)),
+        lambda found: has(found, "jump", 129.5, 3) and has(found, "jump", 269.5, 3),
+    ),
+    *nulls("knots", plain(ss.knots)),
+    planted("knots", "flat, then rising by 4", lambda r: ss.knots(T, np.maximum(T - 200, 0) / 50 + noise(r)), lambda f: (f.classes[:, 300] == 1).any()),
+    null("intervals", "200 uniform", lambda r: ss.intervals(r.random(200)), 40),
+    null("intervals", "4000 uniform", lambda r: ss.intervals(r.random(4000)), 0),
+    null("intervals --calibration block", "200 uniform", lambda r: ss.intervals(r.random(200), calibration="block"), 40),
+    null("intervals --target hazard", "200 exponential", lambda r: ss.intervals(r.exponential(size=200), target="hazard")),
+    planted(
+        "intervals",
+        "1000 from N(±2, 1)",
+        lambda r: ss.intervals(mixture(r)),
+        lambda found: found.features["kind"].tolist() == ["rise", "fall", "rise", "fall"],
+    ),
 ]

@@ -1,7 +1,7 @@
 """Where and at which scales a curve is examined, and how strictly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict, Unpack
 
 import numpy as np
@@ -43,6 +43,10 @@ class Plan:
     def step(self) -> float:
         return float(self.grid[-1] - self.grid[0]) / (len(self.grid) - 1)
 
+    def shared_by(self, maps: int) -> "Plan":
+        """For one of several maps, if the level is to hold over them all."""
+        return replace(self, significance=self.significance / maps) if "global" in self.threshold else self
+
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
@@ -61,6 +65,14 @@ def _default_grid(low: float, high: float, widths: np.ndarray | None, most: int)
         least = 2 * (high - low) / (most - 1)
         raise UsageError(f"the bandwidth {widths[0]:g} is too narrow: the least over this range of x is {least:.3g}")
     return low, high, count
+
+
+def up_to(plan: Plan, share: float, options: Options) -> Plan:
+    """For a method whose default bandwidths end at that share of the range."""
+    if options.get("bandwidths") is not None:
+        return plan
+    widest = max(share * (plan.grid[-1] - plan.grid[0]), 2 * plan.step)
+    return replace(plan, bandwidths=np.unique(np.geomspace(2 * plan.step, widest, SCALES)))
 
 
 def make_plan(x: np.ndarray, rule: str = "global", most: int = MAX_LOCATIONS, /, **options: Unpack[Options]) -> Plan:

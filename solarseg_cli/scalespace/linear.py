@@ -15,14 +15,23 @@ from solarseg_cli.scalespace.binning import Binned, Lattice
 FFT_ERROR = 1e-13  # of a convolution, relative to its largest possible value
 
 
-class Gaussians:
-    """Sums over the nodes of u^power exp(-u²/2)^times, where u is the distance to the node in bandwidths."""
+def gaussian(u: np.ndarray, side: int = 0) -> np.ndarray:
+    """exp(-u²/2), with no slow subnormal numbers."""
+    kernel = np.exp(-0.5 * np.minimum(u * u, 300))
+    return kernel * (u * side > 0) if side else kernel
 
-    def __init__(self, lattice: Lattice, bandwidths: np.ndarray) -> None:
+
+class Gaussians:
+    """Sums over the nodes of u^power exp(-u²/2)^times, where u is the distance to the node in bandwidths.
+
+    A ``side`` of -1 or +1 takes only the nodes to the left or to the right.
+    """
+
+    def __init__(self, lattice: Lattice, bandwidths: np.ndarray, side: int = 0) -> None:
         self.size, self.length = lattice.size, fft.next_fast_len(2 * lattice.size - 1, real=True)
         lags = fft.fftfreq(self.length, 1 / self.length)
         self._u = -lags * lattice.step / bandwidths[:, None]
-        self._kernel = np.exp(-0.5 * np.minimum(self._u**2, 300))  # no slow subnormal numbers
+        self._kernel = gaussian(self._u, side)
         self._spectra: dict[tuple[int, int], np.ndarray] = {}
 
     def _spectrum(self, power: int, times: int) -> np.ndarray:
@@ -67,10 +76,10 @@ def quadratic(coefficients: np.ndarray, moments: list[np.ndarray]) -> np.ndarray
 class LocalPolynomial:
     """A derivative of the local line, or of the local parabola for the second derivative."""
 
-    def __init__(self, data: Binned, bandwidths: np.ndarray, derivative: int = 1) -> None:
-        self.data, self.bandwidths, self.derivative = data, bandwidths, derivative
+    def __init__(self, data: Binned, bandwidths: np.ndarray, derivative: int = 1, side: int = 0) -> None:
+        self.data, self.bandwidths, self.derivative, self.side = data, bandwidths, derivative, side
         self.degree, lattice = max(derivative, 1), data.lattice
-        self.gaussians = Gaussians(lattice, bandwidths)
+        self.gaussians = Gaussians(lattice, bandwidths, side)
         moments = self.gaussians.sums(data.counts, *range(2 * self.degree + 1))
         self.node_ess = np.maximum(moments[0], 0)
         # Binning spreads tied points over two nodes, which must not pass for a design that shows a slope.
@@ -131,7 +140,7 @@ class LocalPolynomial:
         nodes = np.arange(self.data.lattice.size)
         u = (nodes - self.at_grid(nodes)[:, None]) * (self.data.lattice.step / self.bandwidths[row])
         terms = self.at_grid(self._polynomial[:, row])[:, :, None]
-        return np.polynomial.polynomial.polyval(u, terms, tensor=False) * np.exp(-0.5 * np.minimum(u * u, 300))
+        return np.polynomial.polynomial.polyval(u, terms, tensor=False) * gaussian(u, self.side)
 
 
 def spread_of(weights: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -43,12 +43,17 @@ def independent(fit: LocalPolynomial, node_variances: np.ndarray, name: str, **p
     return Spread(fit.variance(node_variances), draw, {"noise": name, "noise_parameters": parameters})
 
 
+def order_of(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """By x. Tied rows are shuffled, in a way that neither follows y nor depends on how they came."""
+    order = np.argsort(x, kind="stable")
+    if (np.diff(x[order]) > 0).all():
+        return order
+    return np.lexsort((np.random.default_rng(0).permutation(len(x))[np.argsort(np.lexsort((y, x)))], x))
+
+
 def difference_sd(x: np.ndarray, y: np.ndarray) -> float:
     """The noise's standard deviation from first differences, which a trend or a few spikes do not move."""
-    order = np.argsort(x, kind="stable")
-    if (np.diff(x[order]) == 0).any():  # the order of tied rows must neither matter nor follow y
-        order = np.lexsort((np.random.default_rng(0).permutation(len(x))[np.argsort(np.lexsort((y, x)))], x))
-    steps = np.diff(y[order])
+    steps = np.diff(y[order_of(x, y)])
     deviations = np.abs(steps - np.median(steps))
     spread, rms = MAD_TO_SD * np.median(deviations), np.sqrt(np.mean(deviations**2))
     coarse = np.mean(deviations == np.median(deviations)) > 0.05  # counts, whose median moves in whole steps
@@ -71,10 +76,10 @@ def local(fit: LocalPolynomial) -> Spread:
     The second part holds the level where the variance changes abruptly or the noise has long tails.
     """
     data, squares = fit.data, fit.data.residual_squares(fit.fitted)
-    variance, dof = pooled(data, fit.bandwidths, squares, fit.residual_share)
+    variance, _ = pooled(data, fit.bandwidths, squares, fit.residual_share)
     smooth = independent(fit, variance * data.counts, "local")
     own = fit.variance(squares / np.maximum(fit.residual_share, 0.1))
-    return Spread(np.maximum(smooth.variance, own), smooth.draw, smooth.info, fit.at_grid(dof))
+    return Spread(np.maximum(smooth.variance, own), smooth.draw, smooth.info)
 
 
 def local_fit(fit: LocalPolynomial) -> Spread:

@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import thresholds
 from solarseg_cli.scalespace.grids import Plan
-from solarseg_cli.scalespace.linear import hankel, invert
+from solarseg_cli.scalespace.linear import gaussian, hankel, invert
 from solarseg_cli.scalespace.maps import judged_map, shown
 from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, ScaleSpace
 
@@ -18,7 +18,7 @@ MAX_WEIGHTS = 20_000_000  # points by locations
 
 def _row(x: np.ndarray, y: np.ndarray, grid: np.ndarray, width: float, derivative: int) -> list[np.ndarray]:
     u, degree = (x - grid[:, None]) / width, max(derivative, 1)
-    kernel = np.exp(-0.5 * np.minimum(u * u, 300))
+    kernel = gaussian(u)
     inverse, regular = invert(hankel([(kernel * u**k).sum(axis=1) for k in range(2 * degree + 1)]), 1e-30)
     level, weights = (np.polynomial.polynomial.polyval(u, inverse[k, ..., None], False) for k in (0, derivative))
     weights *= kernel * math.factorial(derivative) / width**derivative

@@ -1,0 +1,141 @@
+"""Maps that a few wild points cannot move: after Hannig and Lee (2006), and Park, Lee and Hannig (2010)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace import checks, scatter, thresholds
+from solarseg_cli.scalespace.binning import bin_pairs
+from solarseg_cli.scalespace.estimating import HUBER, local_lines
+from solarseg_cli.scalespace.grids import MAX_LOCATIONS, Options, Plan, make_plan
+from solarseg_cli.scalespace.linear import LocalPolynomial
+from solarseg_cli.scalespace.maps import judged_map, null_maxima, shown, standardised
+from solarseg_cli.scalespace.noise import difference_sd, pooled
+from solarseg_cli.scalespace.quantiles import quantile_lines, sparsity
+from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
+
+HUBER_CUTOFF = 1.345  # 95 % as efficient as least squares for Gaussian noise (Huber 1964)
+PILOT_SPACINGS = 5  # our choice: wide enough to ignore two spikes side by side
+MAX_POINTS = 1_000_000
+
+
+def _prepared(x: ArrayLike, y: ArrayLike, options: Options) -> tuple[np.ndarray, np.ndarray, Plan, LocalPolynomial]:
+    x, y = scatter.ordered(x, y)
+    if len(x) > MAX_POINTS:
+        raise BadInputError(f"{len(x):,} points; this method takes {MAX_POINTS:,}, and regression any number")
+    plan = make_plan(x, **options)
+    return x, y, plan, LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths)
+
+
+def _residuals(x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: np.ndarray) -> np.ndarray:
+    known = np.isfinite(level)
+    return y - (np.interp(x, grid[known], level[known]) if known.any() else np.median(y))
+
+
+def _pilot(x: np.ndarray) -> Plan:
+    places = np.linspace(x[0], x[-1], min(len(x), MAX_LOCATIONS))
+    return Plan(places, np.array([PILOT_SPACINGS * (places[1] - places[0])]))
+
+
+def _multiplicity(plan: Plan, design: LocalPolynomial, scores: np.ndarray, usable: np.ndarray) -> thresholds.Multiplicity:
+    """To first order the statistic is the least-squares slope of the scores, which the simulation permutes."""
+    scores, lattice = (scores - scores.mean()) / (scores.std() or 1), design.data.lattice
+
+    def permuted(random: np.random.Generator, count: int) -> np.ndarray:
+        shares = lattice.matrix(design.data.x)
+        sums = np.array([shares @ random.permutation(scores) for _ in range(count)])[:, None]
+        return standardised(design.apply(sums), np.sqrt(design.variance(design.data.counts)), usable)
+
+    return thresholds.Multiplicity(
+        thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), 1),
+        thresholds.block_tests(len(scores), design.ess, usable),
+        simulate=null_maxima(plan, permuted),
+    )
+
+
+def _outliers(x: np.ndarray, y: np.ndarray, noise: np.ndarray, plan: Plan, levels: np.ndarray) -> dict[str, np.ndarray]:
+    """Each point that stands out from most of the finer smooths, and in how many it does."""
+    limit = thresholds.quantile_for(len(x), plan.significance) * noise
+    rows = np.sum([np.abs(_residuals(x, y, plan.grid, level)) > limit for level in levels], axis=0)
+    wild = (rows > len(levels) / 2) & (plan.grid[0] <= x) & (x <= plan.grid[-1])
+    return {"x": x[wild], "y": y[wild], "rows": rows[wild]}
+
+
+def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, cutoff: float) -> ScaleSpace:
+    centre, scale = np.median(y), max(difference_sd(x, y), np.sqrt(scatter.rounding(y)))
+    standard, ones, pilot = (y - centre) / scale, np.ones(len(x)), _pilot(x)
+    residuals = _residuals(x, standard, pilot.grid, local_lines(x, standard, ones, pilot, HUBER, cutoff).level[0])
+    scores, fits = np.clip(residuals, -cutoff, cutoff), local_lines(x, standard, ones, plan, HUBER, cutoff)
+    free = 1 - 0.5 / PILOT_SPACINGS  # of a residual's variance: (2 - 1/√2) K(0) / h is lost to the fit
+    data = replace(design.data, squares=design.data.lattice.moments(x, scores)[2])
+    variance = design.at_grid(pooled(data, 2 * plan.bandwidths, data.squares, np.array(free))[0])
+    own = fits.own_variance / np.maximum(design.at_grid(design.residual_share), 0.1)
+    deviation = np.sqrt(np.maximum(np.maximum(variance, own), 1e-12))
+    usable = np.isfinite(fits.statistic + fits.slope) & design.regular & (design.ess >= MIN_ESS)
+    smooth = centre + scale * fits.level
+    noise = scale * np.sqrt(scatter.robust_variances(residuals, 1e-12) / free)
+    outliers = _outliers(x, y, noise, plan, smooth[: len(smooth) // 2 + 1])
+    return judged_map(
+        "robust",
+        plan,
+        scale * fits.slope,
+        scale * fits.unit_sd * deviation / max(np.mean(np.abs(residuals) <= cutoff), 0.1),
+        usable,
+        _multiplicity(plan, design, scores, usable),
+        statistic=standardised(fits.statistic, deviation, usable),
+        info={"points": len(x), "noise": "local", "outliers": len(outliers["x"])},
+        smooth=smooth,
+        ess=design.ess,
+        tables=shown(x, y) | {"outliers": outliers},
+    )
+
+
+def robust(
+    x: ArrayLike, y: ArrayLike, *, cutoff: float | Sequence[float] = HUBER_CUTOFF, **options: Unpack[Options]
+) -> ScaleSpace:
+    """Where the smooth under Huber's loss rises or falls. The table ``outliers`` lists the points that stand out.
+
+    The ``cutoff`` is in standard deviations of the noise. Several give a stack of maps.
+    """
+    x, y, plan, design = _prepared(x, y, options)
+    cutoffs = np.unique(np.asarray(cutoff, float))
+    if not cutoffs[0] > 0:
+        raise UsageError("the cutoff must be above 0")
+    maps = [_huber_map(x, y, plan.shared_by(len(cutoffs)), design, one) for one in cutoffs]
+    return maps[0] if len(maps) == 1 else stack(maps, Axis("cutoff", cutoffs)).noting(significance=plan.significance)
+
+
+def _quantile_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, tau: float) -> ScaleSpace:
+    fits = quantile_lines(x, y, plan, tau)
+    enough = design.ess * min(tau, 1 - tau) >= MIN_ESS
+    usable = np.isfinite(fits.statistic) & design.regular & enough
+    residuals = _residuals(x, y, plan.grid, fits.level[np.argmax(enough.mean(axis=1) >= min(enough.mean(axis=1).max(), 0.5))])
+    deviation = np.sqrt(tau * (1 - tau))
+    return judged_map(
+        "quantile",
+        plan,
+        fits.slope,
+        deviation * fits.unit_sd * sparsity(x, residuals, tau, plan.grid),
+        usable,
+        _multiplicity(plan, design, 1.0 * (np.arange(len(x)) < tau * len(x)), usable),
+        statistic=standardised(fits.statistic, deviation, usable),
+        info={"points": len(x), "noise": "distribution-free"},
+        smooth=np.where(enough, fits.level, np.nan),
+        ess=design.ess,
+    )
+
+
+def quantile(
+    x: ArrayLike, y: ArrayLike, *, tau: float | Sequence[float] = (0.1, 0.5, 0.9), **options: Unpack[Options]
+) -> ScaleSpace:
+    """Where quantiles of y rise or fall: a stack of maps, one for each ``tau``."""
+    x, y, plan, design = _prepared(x, y, options)
+    taus = np.unique(np.asarray(tau, float))
+    for one in taus:
+        checks.share("tau", one)
+    maps = [_quantile_map(x, y, plan.shared_by(len(taus)), design, one) for one in taus]
+    return stack(maps, Axis("tau", taus)).noting(significance=plan.significance).with_table("data", shown(x, y)["data"])
