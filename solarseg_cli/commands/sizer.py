@@ -44,7 +44,8 @@ def _command(method: "Method") -> click.Command:
         request = make_request(method.name, inputs, own)
         run = load(method.command)
         summary = run(request, output, plot=plot, overwrite=overwrite, protected=options.config_files())
-        report.show(summary, load(method.words), as_json=as_json, quiet=quiet)
+        if summary is not None:  # an alarm prints nothing until it rings, and then even under -q
+            report.show(summary, load(method.words), as_json=as_json, quiet=quiet and "rises" not in summary)
 
     return command
 

@@ -1,7 +1,7 @@
 """A curve's scale-space map, under its family of smooths (after Chaudhuri and Marron 1999)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,13 @@ def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> N
     axis, data = found.position[0], own_rows(found, found.tables.get("data", {}), index)
     style: dict[str, Any] = {"color": "#2a8a3e", "linestyle": "", "marker": ".", "rasterized": True}
     style["markersize"] = 4 if len(data.get("x", ())) < 1000 else 1.5
-    if "y" in data:
+    if "group" in data:
+        for group in dict.fromkeys(data["group"]):
+            x, y = (data[key][data["group"] == group] for key in "xy")
+            style["color"] = f"C{len(axes.lines) + 1}"
+            axes.plot(along(axis, x), y, alpha=0.6, label=plain(group), **style)
+        axes.legend(fontsize="small", ncols=4)
+    elif "y" in data:
         axes.plot(along(axis, data["x"]), data["y"], alpha=0.6, **style)
     elif data:
         heights = np.random.default_rng(0).uniform(0.01, 0.08, len(data["x"]))
@@ -93,10 +99,11 @@ def draw_classes(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = (), pal
     cells = along(axis, edges(axis)), edges(found.scale), found.classes[index]
     axes.pcolormesh(*cells, cmap=colours, vmin=-1.5, vmax=2.5, rasterized=True)
     axes.set(yscale="log" if found.scale.log else "linear", ylabel=axis_label(found.scale))
-    axes.set_xscale("log" if axis.log else "linear")
+    if axis.log:
+        axes.set_xscale("log")
     axes.set_xlim(cells[0][0], cells[0][-1])
     features = own_rows(found, found.features, index)
-    for kind, marker in {"peak": "^", "trough": "v", "jump": "D", "kink": "o"}.items():
+    for kind, marker in {"peak": "^", "trough": "v", "jump": "D", "kink": "o", "first alarm": ">"}.items():
         if "position" in features and (own := features["kind"] == kind).any():
             at, scale = along(axis, features["position"][own]), features["scale_min"][own]
             axes.plot(at, scale, marker, color="white", markeredgecolor="black", markersize=6, clip_on=False)
@@ -117,8 +124,13 @@ def panels(found: ScaleSpace) -> Iterator[tuple[tuple[int, ...], str]]:
         yield index, ", ".join(f"{n} {v:.3g}" if isinstance(v, float) else plain(f"{n} {v}") for n, v in values)
 
 
-def map_figure(found: ScaleSpace, title: str, palette: str = "classic") -> Figure:
-    """The axes come in pairs, smooths and then map, in the order of ``panels``."""
+def map_figure(
+    found: ScaleSpace,
+    title: str,
+    palette: str = "classic",
+    view: Callable[[ScaleSpace, tuple[int, ...]], ScaleSpace] = lambda found, index: found,
+) -> Figure:
+    """The axes come in pairs, smooths and then map, in the order of ``panels``. ``view`` can relabel one of them."""
     shown = list(panels(found))
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4
     rows = math.ceil(len(shown) / columns)
@@ -128,8 +140,8 @@ def map_figure(found: ScaleSpace, title: str, palette: str = "classic") -> Figur
     for number, (index, caption) in enumerate(shown):
         row, column = divmod(number, columns)
         above = figure.add_subplot(cells[2 * row, column])
-        draw_family(above, found, index)
-        draw_classes(figure.add_subplot(cells[2 * row + 1, column], sharex=above), found, index, palette)
+        draw_family(above, own := view(found, index), index)
+        draw_classes(figure.add_subplot(cells[2 * row + 1, column], sharex=above), own, index, palette)
         above.tick_params(labelbottom=False)
         above.xaxis.get_offset_text().set_visible(False)
         above.set_title(caption, fontsize="medium")

@@ -33,23 +33,32 @@ class ScaleSpaceMap(store.Product):
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the product."""
-        found = self.map
+        found, units = self.map, self.map.info.get("units")
         planes = {name: getattr(found, key) for key, name in PLANE_HDUS.items() if getattr(found, key) is not None}
         hdus = [
             _class_hdu(found),
             *(fits.ImageHDU(plane, store.header_of(found.cards), name) for name, plane in planes.items()),
             _table("SCALES", _scales(found), {"scale": found.scale.unit}),
             _table("GRID", _grid(found), {"position": found.position[0].unit}),
-            _table("FEATURES", found.features or {"kind": np.array([], "U1")}),
-            *(_table(name.upper(), columns) for name, columns in found.tables.items()),
-            *(fits.ImageHDU(_storable(array), name=name.upper()) for name, array in found.arrays.items()),
+            _table("FEATURES", found.features or {"kind": np.array([], "U1")}, units),
+            *(_table(name.upper(), columns, units) for name, columns in found.tables.items()),
+            *(_array_hdu(found, name.upper(), array) for name, array in found.arrays.items()),
             store.table_hdu("INFO", _notes(found)),
         ]
         store.write_product(Path(path), KIND, self.provenance, hdus, overwrite=overwrite)
 
 
-def _storable(array: np.ndarray) -> np.ndarray:
-    return np.atleast_1d(array.astype(np.int16) if array.dtype in (bool, np.int8) else array)
+def _image_hdu(name: str, array: np.ndarray, header: fits.Header) -> Any:
+    array = np.atleast_1d(array.astype(np.int16) if array.dtype in (bool, np.int8) else array)
+    if array.size < COMPRESSED_CELLS or array.ndim < 2 or array.dtype not in (np.uint8, np.int16, np.int32):
+        return fits.ImageHDU(array, header, name)
+    tile = (*[1] * (array.ndim - 2), min(array.shape[-2], 64), array.shape[-1])
+    return fits.CompImageHDU(array, header, name, compression_type="RICE_1", tile_shape=tile)
+
+
+def _array_hdu(found: ScaleSpace, name: str, array: np.ndarray) -> Any:
+    placed = array.shape[-2:] == found.classes.shape[-2:]
+    return _image_hdu(name, array, store.header_of(found.cards if placed else {}))
 
 
 def _ascii(text: str) -> str:
@@ -81,10 +90,7 @@ def _class_hdu(found: ScaleSpace) -> Any:
             header[card] = found.info[key]
     for code, word in sorted(found.legend.items()):
         header.add_comment(f"class {code}: {word}")
-    if found.classes.size < COMPRESSED_CELLS:
-        return fits.ImageHDU(found.classes.astype(np.int16), header, "CLASS")
-    tile = (*[1] * (found.classes.ndim - 2), min(found.classes.shape[-2], 64), found.classes.shape[-1])
-    return fits.CompImageHDU(found.classes.astype(np.int16), header, "CLASS", "RICE_1", tile)
+    return _image_hdu("CLASS", found.classes, header)
 
 
 def _scales(found: ScaleSpace) -> store.Columns:

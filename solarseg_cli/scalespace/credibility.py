@@ -7,12 +7,20 @@ from solarseg_cli.scalespace import checks
 RULES = ("band", "joint", "pointwise")
 
 
+def largest_departures(departures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (draw, cell) departures from the mean: each cell's deviation, and each draw's largest in those units."""
+    size = np.abs(departures)
+    unit = size.max(axis=0)  # squares of single precision have little range
+    size /= np.where(unit > 0, unit, 1)
+    sd = np.sqrt(np.einsum("ij,ij->j", size, size) / (len(size) - 1))
+    size /= np.where(sd > 0, sd, 1)
+    return sd * unit, size.max(axis=1)
+
+
 def band_width(draws: np.ndarray, credibility: float) -> float:
     """In standard deviations: the band about the mean that holds that share of the draws whole."""
     cells = draws.reshape(len(draws), -1)
-    sd = cells.std(axis=0, ddof=1)
-    largest = (np.abs(cells - cells.mean(axis=0)) / np.where(sd > 0, sd, np.inf)).max(axis=1)
-    return float(np.quantile(largest, credibility))
+    return float(np.quantile(largest_departures(cells - cells.mean(axis=0))[1], credibility))
 
 
 def _joint(right: np.ndarray, credibility: float) -> np.ndarray:

@@ -6,7 +6,7 @@ slope over its standard error has far longer tails than a normal law in a window
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from solarseg_cli.scalespace.grids import Plan
 from solarseg_cli.threads import in_parallel
 
 HUBER, POISSON, BINOMIAL, GAMMA = range(4)
-REACH = 5.0  # bandwidths
+REACH = 4.5  # bandwidths
 FITS_PER_BANDWIDTH = 10  # wide rows are fitted at fewer places, and interpolated to 0.4 %
 MAX_STEPS, TOLERANCE = 50, 1e-6
 
@@ -27,7 +27,6 @@ class Fits(NamedTuple):
     slope: np.ndarray
     unit_sd: np.ndarray  # of the slope, for noise of unit variance or dispersion
     statistic: np.ndarray  # likewise; of the hypothesis that the slope is zero
-    own_variance: np.ndarray  # of the scores in the window, on that same scale
 
 
 @kernel
@@ -50,7 +49,15 @@ def _terms(loss: int, y: float, size: float, fitted: float, cutoff: float) -> tu
 
 @summing_kernel
 def _minimise(
-    loss: int, u: np.ndarray, weight: np.ndarray, y: np.ndarray, size: np.ndarray, cutoff: float, a: float, b: float, free: bool
+    loss: int,
+    u: np.ndarray,
+    weight: np.ndarray,
+    y: np.ndarray,
+    size: np.ndarray,
+    cutoff: float,
+    a: float,
+    b: float,
+    free: bool,
 ) -> tuple[float, float, float]:
     """Newton's method with halved steps, for a + b u. Unless ``free``, b stays. Gives a, b and the loss."""
     best, da, db = np.inf, 0.0, 0.0
@@ -80,7 +87,7 @@ def _minimise(
 
 
 @summing_kernel
-def window(x: np.ndarray, place: float, width: float) -> tuple[int, int, np.ndarray, np.ndarray, float, float]:
+def window(x: np.ndarray, place: float, width: float) -> tuple[Any, Any, np.ndarray, np.ndarray, float, float]:
     """The points within reach, their distances and weights, and the weighted mean and sum of squares of those."""
     first, stop = np.searchsorted(x, place - REACH * width), np.searchsorted(x, place + REACH * width)
     u, weight = np.empty(stop - first), np.empty(stop - first)
@@ -97,7 +104,7 @@ def window(x: np.ndarray, place: float, width: float) -> tuple[int, int, np.ndar
 def _smooth_row(
     places: np.ndarray, width: float, x: np.ndarray, y: np.ndarray, size: np.ndarray, loss: int, cutoff: float
 ) -> np.ndarray:
-    fits = np.full((5, len(places)), np.nan)
+    fits = np.full((4, len(places)), np.nan)
     for cell in range(len(places)):
         first, stop, u, weight, centre, spread = window(x, places[cell], width)
         own, sizes = y[first:stop], size[first:stop]
@@ -113,28 +120,28 @@ def _smooth_row(
         centre = 0.0
         for i in range(len(u)):
             centre += weight[i] * sizes[i] * u[i] / trials
-        bread = meat = flat_score = squares = 0.0
+        bread = meat = flat_score = 0.0
         for i in range(len(u)):
             lever = weight[i] * (u[i] - centre)
             bread += lever * (u[i] - centre) * sizes[i]
             meat += lever * lever * sizes[i]
             if loss == HUBER:
                 flat_score += lever * _terms(loss, own[i], 1.0, flat, cutoff)[1]
-                squares += (lever * _terms(loss, own[i], 1.0, a + b * u[i], cutoff)[1]) ** 2
         information = mean if loss == POISSON else mean * (1 - mean) if loss == BINOMIAL else 1.0
         root = math.copysign(math.sqrt(2 * max(flat_loss - least, 0.0) * bread / meat), b)
         fits[0, cell], fits[1, cell] = a, b / width
         fits[2, cell] = math.sqrt(meat / information) / bread / width
         fits[3, cell] = flat_score / math.sqrt(meat) if loss == HUBER else root
-        fits[4, cell] = squares / meat
     return fits
 
 
-def every_row(plan: Plan, fit_row: Callable[[np.ndarray, float], np.ndarray]) -> Fits:
-    """``fit_row`` takes places and a bandwidth to the five fields of ``Fits``."""
+def every_row(
+    plan: Plan, fit_row: Callable[[np.ndarray, float], np.ndarray], per_bandwidth: int = FITS_PER_BANDWIDTH
+) -> Fits:
+    """``fit_row`` takes places and a bandwidth to the fields of ``Fits``."""
 
     def row(width: float) -> np.ndarray:
-        stride = min(max(int(width / plan.step / FITS_PER_BANDWIDTH), 1), max(len(plan.grid) // 40, 1))
+        stride = min(max(int(width / plan.step / per_bandwidth), 1), max(len(plan.grid) // (3 * per_bandwidth), 1))
         places = plan.grid[np.unique(np.append(np.arange(0, len(plan.grid), stride), len(plan.grid) - 1))]
         return np.array([np.interp(plan.grid, places, values) for values in fit_row(places, float(width))])
 

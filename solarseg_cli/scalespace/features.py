@@ -1,12 +1,13 @@
 """The features of a curve's map: each peak, trough or significant stretch once, with its range of scales."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
+from typing import Any
 
 import numpy as np
 
-from solarseg_cli.scalespace.result import SLOPE, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
+from solarseg_cli.scalespace.result import CURVATURE, SLOPE, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
 
 COLUMNS = ("kind", "position", "start", "end", "scale_min", "scale_max", "strength")
 
@@ -24,7 +25,7 @@ class Sighting:
     paired: bool = False  # for a slope: it is the flank of a peak or a trough
 
 
-def feature_table(rows: Iterable[tuple[str, float, float, float, float, float, float]]) -> Columns:
+def feature_table(rows: Iterable[Sequence[Any]]) -> Columns:
     """From rows of COLUMNS, in order of position."""
     ordered = sorted(rows, key=lambda row: row[1])
     return {name: np.array([row[i] for row in ordered], float if i else str) for i, name in enumerate(COLUMNS)}
@@ -87,6 +88,16 @@ def _regions(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
     return regions
 
 
+def _whole(region: list[Sighting]) -> list[Sighting]:
+    """A region as a chain, with its extent in the finest row that shows it at half its full strength."""
+    strength = max(one.strength for one in region)
+    row = next(one.row for one in region if one.strength >= strength / 2)
+    own = [one for one in region if one.row == row]
+    best = max(own, key=lambda one: one.strength)
+    first, last = min(one.first for one in own), max(one.last for one in own)
+    return [Sighting(best.kind, end.row, first, last, best.at, strength) for end in (region[0], region[-1])]
+
+
 def chain_table(chains: Iterable[list[Sighting]], places: np.ndarray, scales: np.ndarray) -> Columns:
     """A feature is placed by one of its finer rows: the finest is noisy, and the coarse ones drift."""
     rows, cells = [], np.arange(len(places))
@@ -101,7 +112,7 @@ def chain_table(chains: Iterable[list[Sighting]], places: np.ndarray, scales: np
 def _turning_or_alone(runs: list[list[Sighting]], slope: np.ndarray) -> list[list[Sighting]]:
     turns = [turn for row, own in zip(slope, runs, strict=True) for turn in _turns(own, row)]
     slopes = _regions(one for own in runs for one in own if one.kind)
-    return link(turns) + [region for region in slopes if not any(one.paired for one in region)]
+    return link(turns) + [_whole(region) for region in slopes if not any(one.paired for one in region)]
 
 
 def find_features(found: ScaleSpace) -> ScaleSpace:
@@ -117,8 +128,10 @@ def find_features(found: ScaleSpace) -> ScaleSpace:
     runs = [list(_runs(row, classes[row], strength[row], words)) for row in range(len(classes))]
     if words[UP] == SLOPE[UP]:
         chains = _turning_or_alone(runs, slope)
-    else:
+    elif words[UP] == CURVATURE[UP]:  # two bumps stay two, though they merge at wide scales
         chains = link(one for own in runs for one in own if one.kind)
+    else:
+        chains = [_whole(region) for region in _regions(one for own in runs for one in own if one.kind)]
     table = chain_table(chains, places, found.scale.values)
     if period:
         middle = np.floor((table["position"] - found.location[0]) / period + 1e-9) == 0

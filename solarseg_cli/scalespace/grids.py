@@ -75,6 +75,16 @@ def up_to(plan: Plan, share: float, options: Options) -> Plan:
     return replace(plan, bandwidths=np.unique(np.geomspace(2 * plan.step, widest, SCALES)))
 
 
+def above_rounding(plan: Plan, sample: np.ndarray, options: Options) -> Plan:
+    """With no default bandwidth so narrow that each rounded value of a sample is a mode."""
+    some = sample[:: len(sample) // 4000 + 1]
+    distinct = np.unique(some)
+    if options.get("bandwidths") is not None or not 4 < len(distinct) < len(some) / 2:
+        return plan
+    finest = np.clip(np.median(np.diff(distinct)), plan.bandwidths[0], plan.bandwidths[-1])
+    return replace(plan, bandwidths=np.unique(np.geomspace(finest, plan.bandwidths[-1], SCALES)))
+
+
 def make_plan(x: np.ndarray, rule: str = "global", most: int = MAX_LOCATIONS, /, **options: Unpack[Options]) -> Plan:
     """``rule`` is the method's default threshold, and ``most`` its limit on the number of locations."""
     if unknown := options.keys() - Options.__annotations__.keys():

@@ -83,6 +83,7 @@ def kernel_map(
     derivative: int = 1,
     *,
     allowed: np.ndarray | bool = True,
+    least_sd: np.ndarray | float = 0.0,
     info: Mapping[str, Any] | None = None,
     **parts: Any,
 ) -> ScaleSpace:
@@ -94,7 +95,7 @@ def kernel_map(
         rounding = FFT_ERROR * second_moments.max(axis=-1, keepdims=True)
         return np.sqrt((np.maximum(second_moments / points - mean**2, 0) + rounding / points) / points)
 
-    sd = deviation(kernel.sums(squares, derivative, 2), estimate)
+    sd = np.maximum(deviation(kernel.sums(squares, derivative, 2), estimate), least_sd)
     usable = (ess >= MIN_ESS) & allowed
 
     def resampled(random: np.random.Generator, count: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Engine P: with the roughness penalty diagonal, a smoother or a posterior is a multiplier of coefficients."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -32,12 +33,17 @@ class SplineBasis:
         """Of the spline through the means, from the sums of y at the knots. White noise stays white."""
         return sums @ self.values
 
+    @cached_property
+    def _spline(self) -> CubicSpline:
+        return CubicSpline(self.knots, self.values, bc_type="natural")
+
     def at(self, places: np.ndarray, derivative: int = 0) -> np.ndarray:
         """(place, coefficient). Beyond the knots, a natural spline is a line."""
-        spline = CubicSpline(self.knots, self.values, bc_type="natural")
-        inside = np.clip(places, self.knots[0], self.knots[-1])
+        spline, inside = self._spline, np.clip(places, self.knots[0], self.knots[-1])
         values = spline(inside, derivative)
-        return values + (places - inside)[:, None] * spline(inside, 1) if derivative == 0 else values
+        if derivative == 0 and (beyond := places != inside).any():
+            values[beyond] += (places - inside)[beyond, None] * spline(inside[beyond], 1)
+        return values
 
     def penalties(self, bandwidths: np.ndarray) -> np.ndarray:
         """Those that smooth like a kernel of these widths (Silverman 1984)."""

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.noise import MAD_TO_SD, difference_sd, order_of
+from solarseg_cli.scalespace.noise import MAD_EFFICIENCY, MAD_TO_SD, difference_sd, order_of
 
 MODELS = ("local-robust", "constant", "given")
 WINDOW_POINTS = 60  # our choice: the variance is then good to a quarter, and the largest of three makes up for that
@@ -68,7 +68,6 @@ def point_variances(x: np.ndarray, y: np.ndarray, name: str | None, *error: np.n
 
 
 def freedom(points: int, name: str) -> float:
-    """Roughly the degrees of freedom of those variances. The bias of the largest mean offsets its own scatter."""
-    if name == "given" or (name == "local-robust" and points > 3 * WINDOW_POINTS):
-        return np.inf
-    return max((points - 2) * (0.3 if name == "constant" else 0.5), 2)
+    """Roughly the degrees of freedom of those variances. The bias of the largest mean offsets much of its scatter."""
+    local = min(0.5 * (points - 2), 3 * WINDOW_POINTS)
+    return max({"given": np.inf, "constant": MAD_EFFICIENCY * (points - 2), "local-robust": local}[name], 2)

@@ -110,6 +110,9 @@ SIMULATED_RULES = ("simulate-global", "simulate-row")
 
 X = column("x", "The column of positions or times, by name or number.  [default: the first of two, or time]")
 Y = column("y", "The column of values; A/B is a ratio. Repeat it for several curves.  [default: the second of two]")
+OPTIONAL_Y = Y.but(
+    help="The column of values, if any.  [default: the second of two, unless --x is given]", optional=True
+)
 SAMPLE = column("x", "The column that holds the sample; A/B is a ratio.  [default: the only one]")
 ERROR = column("error", "The column of standard deviations of y.")
 LABEL = Option("label", "Only the rows with this label, as in a series; a list; or all.", several(str), role="own")
@@ -133,3 +136,8 @@ DRAWS = Option("draws", "Draws from the posterior.", whole(20, 100_000), "1000",
 
 TABLE = (LABEL.but(metavar="LABEL"), HDU, PALETTE)  # for every method that reads a table
 MAP = (BANDWIDTHS, GRID, SIGNIFICANCE, SEED)
+
+
+def narrow_map(share: str) -> tuple[Option, ...]:
+    """For a method whose default bandwidths end at that share of the range."""
+    return BANDWIDTHS.but(help=BANDWIDTHS.help.replace("the range", f"{share} of the range")), *MAP[1:]

@@ -31,6 +31,7 @@ class Option:
     flag: bool = False
     multiple: bool = False  # may be repeated, and gives a tuple; the same for all options of one name
     required: bool = False
+    optional: bool = False  # for --y: a method that also takes x alone
 
     @property
     def keyword(self) -> str:

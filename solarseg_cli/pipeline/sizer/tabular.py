@@ -41,25 +41,30 @@ def naming(origin: object) -> Iterator[None]:
 
 
 def complete_curve(arrays: dict[str, np.ndarray], path: Path, label: str = "", y_name: str = "") -> Curve:
-    whole = np.logical_and.reduce([np.isfinite(one).reshape(len(one), -1).all(axis=1) for one in arrays.values()])
+    whole = np.logical_and.reduce([np.isfinite(one).all(axis=tuple(range(1, one.ndim))) for one in arrays.values()])
     kept = arrays if whole.all() else {key: one[whole] for key, one in arrays.items()}
     return Curve(kept, path, label, y_name, int(np.count_nonzero(~whole)))
 
 
-def _chosen(request: Request, table: Table) -> tuple[str | None, list[str]]:
-    takes_y = any(option.name == "y" and option.default != "none" for option in request.method.options)
+def chosen_columns(request: Request, table: Table) -> tuple[str | None, list[str]]:
+    """The names of x, and of each y."""
     x, y = (columns.split_names(table, request.values.get(key, ())) for key in "xy")
-    y = [name for name in y if name != "none"]
     if len(x) > 1:
         raise UsageError(f"{request.method.name} takes one --x column")
-    along = x[0] if x else columns.default_x(table, y if takes_y or y else None)
-    return along, y or ([columns.default_y(table, [along or ""])] if takes_y else [])
+    option = next((one for one in request.method.options if one.name == "y"), None)
+    paired = bool(y) or (option is not None and not (option.optional and (x or len(table.columns) == 1)))
+    along = x[0] if x else columns.default_x(table, y if paired else None)
+    return along, y or ([columns.default_y(table, [along or ""])] if paired else [])
 
 
-def read_curves(request: Request) -> tuple[list[Curve], Ruler]:
-    """A curve for each input, --label and --y, on one x axis."""
-    tables = [read_table(Path(name), request.values.get("hdu")) for name in request.inputs]
-    x_name, _ = _chosen(request, tables[0])
+def read_tables(request: Request) -> list[Table]:
+    return [read_table(Path(name), request.values.get("hdu")) for name in request.inputs]
+
+
+def read_curves(request: Request, tables: list[Table] | None = None) -> tuple[list[Curve], Ruler]:
+    """A curve for each input, --label and --y, on one x axis. ``tables`` stand in for the inputs."""
+    tables = tables or read_tables(request)
+    x_name, _ = chosen_columns(request, tables[0])
     places, ruler = columns.positions(tables, x_name)
     others = [one.keyword for one in request.method.options if one.role == "column" and one.name not in ("x", "y")]
     curves = []
@@ -68,7 +73,7 @@ def read_curves(request: Request) -> tuple[list[Curve], Ruler]:
             key: columns.values_of(table, request.values[key]) for key in others if key in request.values
         }
         labels = columns.label_rows(table, request.values.get("label"))
-        for y_name in _chosen(request, table)[1] or [""]:
+        for y_name in chosen_columns(request, table)[1] or [""]:
             arrays = shared | ({"y": columns.values_of(table, y_name)} if y_name else {})
             for label, rows in labels.items():
                 own = {key: values[rows] for key, values in arrays.items()}
@@ -90,8 +95,8 @@ def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> Sca
     return ruler.label(found).noting(dropped=curve.dropped, **({"y": curve.y_name} if curve.y_name else {}))
 
 
-def run(request: Request) -> ScaleSpace:
-    curves, ruler = read_curves(request)
+def run(request: Request, tables: list[Table] | None = None) -> ScaleSpace:
+    curves, ruler = read_curves(request, tables)
     if len(curves) == 1:
         return analyse(request, curves[0], ruler)
     return load("pipeline.sizer.several:analyse_together")(request, curves, ruler)

@@ -12,7 +12,7 @@ from solarseg_cli import times
 from solarseg_cli.scalespace.result import SPARSE, ScaleSpace
 
 LISTED = 50  # features on stdout
-STRETCHES = ("rise", "fall", "above", "below", "convex", "concave", "differ", "higher", "lower")
+POINTS = ("peak", "trough", "jump", "kink", "first alarm")  # other kinds of feature are stretches
 
 
 def _plain(value: Any) -> Any:
@@ -38,13 +38,17 @@ def describe(found: ScaleSpace) -> dict[str, Any]:
     return _plain(summary)
 
 
+def _short(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
 def noise_in_words(info: Mapping[str, Any]) -> str:
     """Such as "ar1 noise (phi 0.7)". Stacked maps may each have their own."""
     names, parameters = info.get("noise"), info.get("noise_parameters")
     if not names:
         return ""
     fitted = parameters.items() if isinstance(parameters, dict) else ()
-    details = ", ".join(f"{key} {value:.3g}" if isinstance(value, float) else f"{key} {value}" for key, value in fitted)
+    details = ", ".join(f"{key} {_short(value)}" for key, value in fitted)
     name = names if isinstance(names, str) else " or ".join(dict.fromkeys(map(str, names)))
     return f"{name} noise" + (f" ({details})" if details else "")
 
@@ -82,8 +86,9 @@ def _scales_in_words(low: float, high: float, scale: Mapping[str, Any]) -> str:
 
 def feature_in_words(feature: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
     at, start, end = (place_in_words(feature[key], summary["position"]) for key in ("position", "start", "end"))
-    where = f"from {start} to {end}" if feature["kind"] in STRETCHES and start != end else f"at {at}"
-    whose = "".join(f"{name} {feature[name]}: " for name in summary["extra"] if name in feature)
+    where = f"from {start} to {end}" if feature["kind"] not in POINTS and start != end else f"at {at}"
+    where += f" (the change came after {start})" if feature["kind"] == "first alarm" else ""
+    whose = "".join(f"{name} {_short(feature[name])}: " for name in summary["extra"] if name in feature)
     size = f" of {feature['size']:+.3g}" if feature.get("size") is not None else ""
     scales = _scales_in_words(feature["scale_min"], feature["scale_max"], summary["scale"])
     return f"{whose}{feature['kind']}{size} {where}, {scales}"

@@ -44,7 +44,9 @@ def _questions(test: str, x: np.ndarray, y: np.ndarray, names: Sequence[str], mo
         return lambda sets: sets - of.fitted(sets)
 
     def partial(j: int) -> Callable[[np.ndarray], np.ndarray]:
-        return lambda sets: sets - sets.mean(axis=0) - sum(one for k, one in enumerate(model.components(sets)) if k != j)
+        return lambda sets: (
+            sets - sets.mean(axis=0) - sum(one for k, one in enumerate(model.components(sets)) if k != j)
+        )
 
     def gain(product: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         wider = Model([*model.terms, Term.of(_unit(product))], [*model.pilots, 5])
@@ -88,13 +90,12 @@ def _best_bandwidths(fit: LocalPolynomial, noise: np.ndarray) -> np.ndarray:
     return fit.bandwidths[np.argmin(np.where(np.isnan(errors), np.inf, errors), axis=0)]
 
 
-def _in_own_units(found: ScaleSpace, question: Question) -> ScaleSpace:
-    assert found.estimate is not None and found.sd is not None
+def _in_own_units(found: ScaleSpace, result: Resampled, question: Question) -> ScaleSpace:
     start, span = question.against.min(), np.ptp(question.against)
     features = found.features | {key: start + span * found.features[key] for key in ("position", "start", "end")}
     features |= {key: span * found.features[key] for key in ("scale_min", "scale_max")}
     per_unit, ranges = span**-question.derivative, {"start": np.array([start]), "span": np.array([span])}
-    scaled = replace(found, estimate=found.estimate * per_unit, sd=found.sd * per_unit, features=features)
+    scaled = replace(found, estimate=result.estimate * per_unit, sd=result.sd * per_unit, features=features)
     return scaled.with_table("ranges", ranges)
 
 
@@ -113,7 +114,9 @@ def additive(
     """
     checks.one_of("test", test, TESTS)
     if np.ndim(x) != 2 or not 2 <= np.shape(x)[1] <= MAX_COVARIATES or len(np.asarray(x)) > MAX_POINTS:
-        raise BadInputError(f"an additive model takes 2 to {MAX_COVARIATES} covariates, and up to {MAX_POINTS:,} points")
+        raise BadInputError(
+            f"an additive model takes 2 to {MAX_COVARIATES} covariates, and up to {MAX_POINTS:,} points"
+        )
     _, y, x = scatter.ordered(np.asarray(x)[:, 0], y, x, least=15 * np.shape(x)[1])
     names = names or [f"x{j + 1}" for j in range(x.shape[1])]
     if not np.ptp(x, axis=0).all():
@@ -139,7 +142,7 @@ def additive(
             tables=shown(question.against, fit.data.y),
             arrays={"local_bandwidth": _best_bandwidths(fit, residuals)} if local_bandwidth else {},
         )
-        maps.append(_in_own_units(found, question))
+        maps.append(_in_own_units(found, result, question))
     return replace(
         stack(maps, Axis("term", np.array([question.name for question in questions]))),
         position=(Axis("share of range", plan.grid),),

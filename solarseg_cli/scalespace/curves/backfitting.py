@@ -46,7 +46,10 @@ class Model:
     def _solver(self) -> np.ndarray:
         smoothers = [term.smoothers[pilot] for term, pilot in zip(self.terms, self.pilots, strict=True)]
         blocks = [
-            [np.eye(len(own)) if other is term else own @ (term.shares @ other.shares.T).toarray() for other in self.terms]
+            [
+                np.eye(len(own)) if other is term else own @ (term.shares @ other.shares.T).toarray()
+                for other in self.terms
+            ]
             for term, own in zip(self.terms, smoothers, strict=True)
         ]
         system = np.block(blocks)

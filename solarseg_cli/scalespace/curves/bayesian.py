@@ -7,16 +7,18 @@ from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks, scatter
-from solarseg_cli.scalespace.credibility import band_width, credible
+from solarseg_cli.scalespace.credibility import credible, largest_departures
 from solarseg_cli.scalespace.curves.gibbs import HYPERPRIOR, gibbs_draws
-from solarseg_cli.scalespace.curves.splines import NEGLIGIBLE, Knots
+from solarseg_cli.scalespace.curves.splines import Knots
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, Plan, make_plan
 from solarseg_cli.scalespace.maps import shown, standardised
 from solarseg_cli.scalespace.noise import difference_sd
 from solarseg_cli.scalespace.penalty import SplineBasis, best_posterior, shrinkage
 from solarseg_cli.scalespace.resampling import require_room
-from solarseg_cli.scalespace.result import Axis, ScaleSpace
+from solarseg_cli.scalespace.result import Axis, ScaleSpace, signs
+
+NEGLIGIBLE = 1e-3  # of the largest term of a draw
 
 
 @dataclass(frozen=True)
@@ -28,19 +30,25 @@ class Curves:
     offset: float
     info: dict[str, object]
 
-    def smoothed(self, plan: Plan, derivative: int, draws: np.ndarray | None = None) -> np.ndarray:
-        """(draw, bandwidth, location), less the offset."""
-        draws = self.draws if draws is None else draws
-        multipliers = shrinkage(self.basis.roughness[: draws.shape[1]], self.basis.penalties(plan.bandwidths))
-        shapes = self.basis.at(plan.grid, derivative).T
-        cells = np.empty((len(draws), len(multipliers), len(plan.grid)))
-        for row, own in enumerate(multipliers):
-            kept = np.count_nonzero(own > NEGLIGIBLE)
-            cells[:, row] = draws[:, :kept] @ (own[:kept, None] * shapes[:kept])
-        return cells
+    def _multipliers(self, plan: Plan) -> np.ndarray:
+        return shrinkage(self.basis.roughness[: self.draws.shape[1]], self.basis.penalties(plan.bandwidths))
+
+    def smoothed(self, plan: Plan, derivative: int) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior mean, as (bandwidth, location), and each draw's departure from it, as (bandwidth, draw, ...)."""
+        mean, multipliers = self.draws.mean(axis=0), self._multipliers(plan)
+        shapes, departures = self.basis.at(plan.grid, derivative).T[: len(mean)], self.draws - mean
+        sd = np.maximum(departures.std(axis=0), 1e-300)
+        standard = (departures / sd).astype(np.float32)
+        cells = np.empty((len(multipliers), len(standard), len(plan.grid)), np.float32)
+        for row, own in zip(cells, multipliers * sd, strict=True):
+            sizes = own * np.abs(shapes).max(axis=1)
+            kept = np.flatnonzero(sizes >= NEGLIGIBLE * sizes.max())[-1] + 1
+            np.matmul(standard[:, :kept], (own[:kept, None] * shapes[:kept]).astype(np.float32), out=row)
+        return multipliers * mean @ shapes + self.offset * (derivative == 0), cells
 
     def family(self, plan: Plan) -> np.ndarray:
-        return self.offset + self.smoothed(plan, 0, self.draws.mean(axis=0, keepdims=True))[0]
+        levels = self.basis.at(plan.grid).T[: self.draws.shape[1]]
+        return self.offset + self._multipliers(plan) * self.draws.mean(axis=0) @ levels
 
 
 def posterior_curves(
@@ -72,17 +80,22 @@ def posterior_curves(
     return Curves(basis, draws, float(y.mean()), {"noise": noise or name, "noise_parameters": fitted})
 
 
-def credible_map(method: str, plan: Plan, cells: np.ndarray, rule: str, credibility: float, scope: str) -> ScaleSpace:
-    """From (draw, bandwidth, location)."""
+def credible_map(
+    method: str, plan: Plan, mean: np.ndarray, departures: np.ndarray, rule: str, credibility: float, scope: str
+) -> ScaleSpace:
+    """From what ``Curves.smoothed`` gives."""
     checks.one_of("scope", scope, ("map", "row"))
     checks.share("credibility", credibility)
-    mean, parts = cells.mean(axis=0), [cells] if scope == "map" else np.split(cells, cells.shape[1], axis=1)
-    sd = np.array([cells[:, row].std(axis=0, ddof=1) for row in range(cells.shape[1])])
+    sd, largest = (np.array(part, float) for part in zip(*map(largest_departures, departures), strict=True))
     z, limits = standardised(mean, sd, np.array(True)), None
     if rule == "band":
-        limits = np.resize([band_width(part, credibility) for part in parts], len(mean))
-        classes = (np.sign(z) * (np.abs(z) > limits[:, None])).astype(np.int8)
+        limits = np.resize(
+            np.quantile(largest.max(axis=0) if scope == "map" else largest, credibility, axis=-1), len(z)
+        )
+        classes = signs(z, limits, np.array(True))
     else:
+        cells = (departures + mean[:, None].astype(np.float32)).swapaxes(0, 1)
+        parts = [cells] if scope == "map" else np.split(cells, len(mean), axis=1)
         classes = np.concatenate([credible(part, rule, credibility) for part in parts])
     info = {"rule": rule, "credibility": credibility, "scope": scope, "seed": plan.seed}
     scale, along = Axis("bandwidth", plan.bandwidths, log=True), Axis("x", plan.grid)
@@ -114,7 +127,7 @@ def bsizer(
     plan = make_plan(x, "global", MAX_DENSE_LOCATIONS, bandwidths=bandwidths, grid=grid, seed=seed, resamples=draws)
     require_room(plan)
     curves = posterior_curves(x, y, plan.random(), draws, noise, *errors, hyperprior=hyperprior, x_error=x_error)
-    found = credible_map("bsizer", plan, curves.smoothed(plan, 1), rule, credibility, scope)
+    found = credible_map("bsizer", plan, *curves.smoothed(plan, 1), rule, credibility, scope)
     return find_features(replace(found, smooth=curves.family(plan), tables=shown(x, y))).noting(
         points=len(x), **curves.info
     )

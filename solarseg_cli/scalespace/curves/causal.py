@@ -50,7 +50,10 @@ def _pair_cells(
     spread = (levers * u).sum(axis=1)
     weights = levers / np.where(spread > 1e-9 * total, spread * half, np.nan)[:, None]
     slope, level = (weights * rise).sum(axis=1), y[:, 0] + (kernel * rise).sum(axis=1) / total
-    variance = np.maximum(past * (weights**2).sum(axis=1), (weights**2 * squares).sum(axis=1))
+    # The window's own residuals hold the level when the noise has only just grown.
+    residuals = y - level[:, None] - (slope * half)[:, None] * (u - centre[:, None])
+    own = (weights**2 * (squares + residuals**2 * (1 + 2 / total[:, None]))).sum(axis=1) / 2
+    variance = np.maximum(past * (weights**2).sum(axis=1), own)
     return [level - slope * half * centre, slope, variance]
 
 

@@ -66,14 +66,21 @@ def _density_cells(kernel: np.ndarray, slope: np.ndarray, counts: np.ndarray) ->
 
 def _pair_cells(kernel: np.ndarray, sines: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, ...]:
     """The slope of y against the sine, its sandwich variance and the level, for each set of moments."""
-    counts, sums, squares = moments
-    s0, s1, s2, t0, t1 = (one @ (kernel * sines**k).T for one, k in ((counts, 0), (counts, 1), (counts, 2), (sums, 0), (sums, 1)))
+    counts, sums, _ = moments
+    s0, s1, s2, t0, t1 = (
+        one @ (kernel * sines**k).T for one, k in ((counts, 0), (counts, 1), (counts, 2), (sums, 0), (sums, 1))
+    )
     centre = s1 / s0
     spread = np.where(s2 - s1 * centre > 1e-9 * s2, s2 - s1 * centre, np.nan)
     slope = (t1 - t0 * centre) / spread
     a = t0 / s0 - slope * centre
-    c, y, yy = ([one @ (kernel**2 * sines**k).T for k in range(top)] for one, top in zip(moments, (5, 4, 3), strict=True))
-    r = [yy[k] - 2 * (a * y[k] + slope * y[k + 1]) + a * a * c[k] + 2 * a * slope * c[k + 1] + slope**2 * c[k + 2] for k in range(3)]
+    c, y, yy = (
+        [one @ (kernel**2 * sines**k).T for k in range(top)] for one, top in zip(moments, (5, 4, 3), strict=True)
+    )
+    r = [
+        yy[k] - 2 * (a * y[k] + slope * y[k + 1]) + a * a * c[k] + 2 * a * slope * c[k + 1] + slope**2 * c[k + 2]
+        for k in range(3)
+    ]
     return slope, np.maximum(r[2] - 2 * centre * r[1] + centre**2 * r[0], 0) / spread**2, a
 
 
@@ -85,7 +92,9 @@ def _bootstrap_t(estimates: np.ndarray, variances: np.ndarray, significance: flo
     return (estimates[0] > high * sd[0]).astype(np.int8) - (estimates[0] < low * sd[0])
 
 
-def _pair_weights(circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: np.ndarray, floor: float) -> list[np.ndarray]:
+def _pair_weights(
+    circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: np.ndarray, floor: float
+) -> list[np.ndarray]:
     """The level, the weights of the slope, and the nodes' residual sums and variances: pooled, and their own."""
     counts, sums, squares = circle.moments
     ess = kernel @ counts
@@ -104,7 +113,11 @@ def _pair_weights(circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: n
 def _plan(x: np.ndarray, period: float, options: Options) -> Plan:
     widths = options.get("bandwidths")
     finest = np.inf if widths is None else max(np.min(np.asarray(widths, float)), 1e-300)
-    start, stop, count = options.get("grid") or (0, period, int(np.clip(2 * period / finest + 1, LOCATIONS, MAX_LOCATIONS)))
+    start, stop, count = options.get("grid") or (
+        0,
+        period,
+        int(np.clip(2 * period / finest + 1, LOCATIONS, MAX_LOCATIONS)),
+    )
     if abs((stop - start) / period - 1) > 1e-3:
         raise UsageError(f"the grid must go once round the circle, as 0:{period:g}:N does")
     rule = options.get("threshold") or "bootstrap-global"
@@ -135,7 +148,9 @@ def circular(
     plan = _plan(x, period := period or TURN, options)
     x, radians, random = plan.grid[0] + (x - plan.grid[0]) % period, TURN / period, plan.random()
     order = np.lexsort((values, x))
-    gathered = _gathered((x[order] - plan.grid[0]) * radians, values[order] - values.mean(), max(NODES, 2 * len(plan.grid)))
+    gathered = _gathered(
+        (x[order] - plan.grid[0]) * radians, values[order] - values.mean(), max(NODES, 2 * len(plan.grid))
+    )
     circle = Circle(*gathered, (plan.grid - plan.grid[0]) * radians, kernel == "wrapped")
     counts, widths, pointwise = circle.moments[0], plan.bandwidths * radians, plan.threshold == "bootstrap-pointwise"
     cases = random.multinomial(len(x), counts / counts.sum(), plan.resamples) if y is None or pointwise else None
@@ -143,23 +158,34 @@ def circular(
     pools = replace(circle, wrapped=False).kernels(np.maximum(widths, POOLED_SPACINGS * TURN / len(x)))
     rows, maxima, classes = [], [], []
     for near, slope, sines, height in circle.kernels(widths):
-        ess, scores = near @ counts, np.float32(1)
+        ess, scores = near @ counts, np.ones(1)
         if y is None:
             weights, smooth = slope * height * radians / len(x), ess * height * radians / len(x)
             estimate, (variance, correlation) = weights @ counts, spread_of(weights, counts)
             variance = np.maximum(variance - estimate**2 / len(x), 0)
         else:
-            level, weights, scores, pooled, own = _pair_weights(circle, near, sines, next(pools)[0], scatter.rounding(values))
-            smooth, estimate, (variance, correlation) = level + values.mean(), weights @ circle.moments[1], spread_of(weights, pooled)
+            level, weights, scores, pooled, own = _pair_weights(
+                circle, near, sines, next(pools)[0], scatter.rounding(values)
+            )
+            smooth, estimate, (variance, correlation) = (
+                level + values.mean(),
+                weights @ circle.moments[1],
+                spread_of(weights, pooled),
+            )
             variance = np.maximum(variance, weights**2 @ own)
         rows.append([smooth, estimate * radians, np.sqrt(variance) * radians, ess, correlation])
         if pointwise:
-            shares = np.vstack([counts, cases]) / np.maximum(counts, 1e-300)
+            shares = np.vstack([counts, counts + changes]) / np.maximum(counts, 1e-300)
             with np.errstate(invalid="ignore", divide="ignore"):
-                cells = _density_cells(near, slope, shares * counts) if y is None else _pair_cells(near, sines, circle.moments[:, None] * shares)
+                cells = (
+                    _density_cells(near, slope, shares * counts)
+                    if y is None
+                    else _pair_cells(near, sines, circle.moments[:, None] * shares)
+                )
             classes.append(_bootstrap_t(cells[0], cells[1], plan.significance))
         elif plan.threshold.startswith("bootstrap"):
-            scaled = standardised(weights * scores, np.sqrt(variance)[:, None], ess[:, None] >= MIN_ESS)
+            spread = variance if y is None else weights**2 @ scores**2
+            scaled = standardised(weights * scores, np.sqrt(spread)[:, None], ess[:, None] >= MIN_ESS)
             scaled = np.where(np.abs(scaled) > 1e-9, scaled, 0).astype(np.float32)
             maxima.append(np.abs(changes.astype(np.float32) @ scaled.T).max(axis=1))
     smooth, estimate, sd, ess, correlation = np.array(rows).swapaxes(0, 1)

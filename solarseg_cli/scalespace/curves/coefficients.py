@@ -16,7 +16,7 @@ from solarseg_cli.scalespace.noise import pooled
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
 
 MAX_COVARIATES, MAX_POINTS, MAX_ROBUST_POINTS = 8, 200_000, 20_000
-ROBUST_STEPS, ROBUST_FITS_PER_BANDWIDTH = 25, 3
+ROBUST_STEPS, ROBUST_FITS_PER_BANDWIDTH = 15, 3
 
 
 def _blocks(moments: Sequence[np.ndarray]) -> np.ndarray:
@@ -33,7 +33,10 @@ def _least_squares(design: LocalPolynomial, z: np.ndarray, y: np.ndarray) -> lis
         return (shares @ (products * weights[:, None])).T.reshape(terms, terms, -1)
 
     counts = binned(np.ones(len(z)))[:, :, None]
-    inverse, regular = invert(_blocks(sums(counts, 0, 1, 2)), 1e-11 * len(z) * np.minimum(1, (np.ptp(data.x) / design.bandwidths[:, None]) ** 2))
+    inverse, regular = invert(
+        _blocks(sums(counts, 0, 1, 2)),
+        1e-11 * len(z) * np.minimum(1, (np.ptp(data.x) / design.bandwidths[:, None]) ** 2),
+    )
     fits = np.einsum("ab...,b...->a...", inverse, np.concatenate(sums((shares @ (z * y[:, None])).T[:, None], 0, 1)))
     free = np.clip(1 - 1.3 * terms / np.maximum(design.node_ess, 1e-6), 0.1, 1)  # about what a fit leaves of the noise
     residuals = [y - (z * (shares.T @ levels.T)).sum(axis=1) for levels in fits[:terms].swapaxes(0, 1)]
@@ -41,8 +44,14 @@ def _least_squares(design: LocalPolynomial, z: np.ndarray, y: np.ndarray) -> lis
     own = np.stack([binned(row) for row in squares], axis=2) / free
     smooth = pooled(data, design.bandwidths, (shares @ squares.T).T, free)[0] * counts
     meats = (_blocks(sums(one, 0, 1, 2, times=2)) for one in (own, smooth))
-    variance = np.max([np.einsum("ja...,ab...,jb...->j...", inverse[terms:], one, inverse[terms:]) for one in meats], axis=0)
-    planes = fits[:terms], fits[terms:] / design.bandwidths[:, None], np.sqrt(np.abs(variance)) / design.bandwidths[:, None]
+    variance = np.max(
+        [np.einsum("ja...,ab...,jb...->j...", inverse[terms:], one, inverse[terms:]) for one in meats], axis=0
+    )
+    planes = (
+        fits[:terms],
+        fits[terms:] / design.bandwidths[:, None],
+        np.sqrt(np.abs(variance)) / design.bandwidths[:, None],
+    )
     level, slope, sd = (design.at_grid(np.where(regular, plane, np.nan)) for plane in planes)
     return [level, slope, sd, standardised(slope, sd, np.isfinite(slope))]
 
@@ -75,7 +84,9 @@ def _absolute_fits(x: np.ndarray, z: np.ndarray, y: np.ndarray, places: np.ndarr
     # The deviation takes the residuals' density at zero from their weighted median size, as for Gaussian noise.
     order = np.argsort(np.abs(residuals), axis=1)
     mass = np.take_along_axis(kernel, order, 1).cumsum(axis=1)
-    middle = np.take_along_axis(np.abs(residuals), np.take_along_axis(order, (mass < mass[:, -1:] / 2).sum(1)[:, None], 1), 1)
+    middle = np.take_along_axis(
+        np.abs(residuals), np.take_along_axis(order, (mass < mass[:, -1:] / 2).sum(1)[:, None], 1), 1
+    )
     planes = fit[:, :terms, 0], fit[:, terms:, 0] / width, 1.858 * middle * norms / width, scores
     return np.where(regular, np.array(planes).swapaxes(1, 2), np.nan)
 
@@ -114,7 +125,9 @@ def varying(
         raise BadInputError("a covariate is constant, or a combination of the others")
     plan = make_plan(x, "global", MAX_DENSE_LOCATIONS, **options)
     design = LocalPolynomial(bin_pairs(x, y, plan), plan.bandwidths)
-    planes = _least_absolute(x, z / units, y - offset, plan) if robust else _least_squares(design, z / units, y - offset)
+    planes = (
+        _least_absolute(x, z / units, y - offset, plan) if robust else _least_squares(design, z / units, y - offset)
+    )
     maps, tests = [], thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), 1)
     for j, (unit, level, slope, sd, statistic) in enumerate(zip(units, *planes, strict=True)):
         usable = np.isfinite(slope) & design.regular & (design.ess >= MIN_ESS * len(names))

@@ -55,7 +55,12 @@ def _linear_map(curves: Sequence[Fitted], plan: Plan, mode: str) -> ScaleSpace:
         estimate,
         sd,
         usable,
-        thresholds.Multiplicity(tests, thresholds.block_tests(min(len(fit.data.x) for fit in fits), ess, usable), None, null_maxima(plan, simulated)),
+        thresholds.Multiplicity(
+            tests,
+            thresholds.block_tests(min(len(fit.data.x) for fit in fits), ess, usable),
+            None,
+            null_maxima(plan, simulated),
+        ),
         statistic=thresholds.normal_score(z * np.sign(np.nan_to_num(estimate)), dof),
         legend=LEGENDS.get(mode, legend_of("differ")),
         info={"noise": [one.info["noise"] for one in spreads], "noise_of_curves": [dict(one.info) for one in spreads]},
@@ -73,8 +78,8 @@ def _bayesian_maps(curves: Sequence[Sequence[np.ndarray]], plan: Plan, mode: str
     first, *others = (posterior_curves(x, y, random, plan.resamples, noise, *errors) for x, y, *errors in curves)
     reference = first.smoothed(plan, derivative)
     for other in others:
-        cells = other.smoothed(plan, derivative) - reference + (other.offset - first.offset) * (1 - derivative)
-        found = credible_map("compare", plan, cells, "band", 1 - plan.significance / len(others), "map")
+        mean, cells = (own - base for own, base in zip(other.smoothed(plan, derivative), reference, strict=True))
+        found = credible_map("compare", plan, mean, cells, "band", 1 - plan.significance / len(others), "map")
         found = replace(found, legend=LEGENDS[mode], smooth=other.family(plan) - first.family(plan))
         maps.append(find_features(found).noting(noise=other.info["noise"], credibility=1 - plan.significance))
     return maps
@@ -124,6 +129,11 @@ def compare(
             fit = LocalPolynomial(bin_pairs(x, y, plan), plan.bandwidths, int(mode == "trend"))
             fitted.append((fit, (model if callable(model) else named(model, errors[0] if errors else None))(fit)))
         groups = [fitted] if mode == "anova" else [[fitted[0], other] for other in fitted[1:]]
-        maps = [_linear_map(group, plan.shared_by(len(groups)), mode).noting(significance=plan.significance) for group in groups]
+        maps = [
+            _linear_map(group, plan.shared_by(len(groups)), mode).noting(significance=plan.significance)
+            for group in groups
+        ]
     found = maps[0] if len(maps) == 1 else stack(maps, Axis("curve", np.array(names[1:])))
-    return found.noting(**notes).with_table("data", _data(data, names))
+    return found.noting(**notes, smooth_of="y" if mode == "anova" else "y, and the difference").with_table(
+        "data", _data(data, names)
+    )

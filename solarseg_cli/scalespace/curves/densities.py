@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.binning import lattice_for
-from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, MAX_LOCATIONS, Options, make_plan
+from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, MAX_LOCATIONS, Options, above_rounding, make_plan
 from solarseg_cli.scalespace.kernels import GaussianKernel, MirroredKernel, kernel_map
 from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.result import ScaleSpace
@@ -25,6 +25,7 @@ def density(x: ArrayLike, *, derivative: int = 1, boundary: str = "none", **opti
     plan = make_plan(x, "global", MAX_DENSE_LOCATIONS if mirror else MAX_LOCATIONS, **options)
     if mirror and (x.min() < plan.grid[0] or x.max() > plan.grid[-1]):
         raise BadInputError(f"the sample runs from {x.min():g} to {x.max():g}, beyond the mirrors at the grid's ends")
+    plan = above_rounding(plan, x, options)
     lattice = lattice_for(x, plan)
     kernel = (MirroredKernel if mirror else GaussianKernel)(lattice, plan.bandwidths)
     moments = np.repeat(lattice.moments(x), 3, axis=0)

@@ -37,17 +37,17 @@ def _summits(heights: np.ndarray, flagged: np.ndarray) -> list[tuple[int, int, i
 
 def _funnels(fine: ScaleSpace) -> Columns:
     """Slopes that are significant in every row, and fall with the bandwidth as those of a step do."""
-    assert fine.estimate is not None and fine.statistic is not None
+    estimate, statistic = np.asarray(fine.estimate), np.asarray(fine.statistic)
     widths, places, rows = fine.scale.values, fine.location, []
     for sign in (1, -1):
-        slopes, flagged = sign * fine.estimate, fine.classes == sign
+        slopes, flagged = sign * estimate, fine.classes == sign
         for first, at, last in _summits(slopes[0], flagged[0]):
             near = slice(max(at - 2, 0), at + 3)
             if flagged[:, at].all():
                 steepest = np.nanmax(slopes[:, near], axis=1)
                 if np.polyfit(np.log(widths), np.log(steepest), 1)[0] < FUNNEL_EXPONENT:
                     size = sign * math.sqrt(2 * math.pi) * np.mean(widths * steepest)
-                    strength = np.abs(fine.statistic[:, at]).max()
+                    strength = np.abs(statistic[:, at]).max()
                     rows.append((("jump", *places[[at, first, last]], widths[0], widths[-1], strength), size))
     rows.sort(key=lambda row: row[0][1])
     return feature_table(row for row, _ in rows) | {"size": np.array([size for _, size in rows], float)}
@@ -72,8 +72,8 @@ def jump(
 
 def _tree(found: ScaleSpace, kind: str) -> Columns:
     """Each stretch's summit, unless a stronger change within three bandwidths explains it as a side lobe."""
-    assert found.statistic is not None and found.estimate is not None
-    heights, sightings = np.abs(np.nan_to_num(found.statistic)), []
+    estimate = np.asarray(found.estimate)
+    heights, sightings = np.abs(np.nan_to_num(np.asarray(found.statistic))), []
     step = found.location[1] - found.location[0]
     for row, width in enumerate(found.scale.values):
         reach = math.ceil(3 * width / step)
@@ -82,7 +82,7 @@ def _tree(found: ScaleSpace, kind: str) -> Columns:
                 if heights[row, at] >= heights[row, max(at - reach, 0) : at + reach + 1].max():
                     sightings.append(Sighting(f"{kind}{sign:+}", row, first, last, at, heights[row, at]))
     chains = sorted(link(sightings), key=lambda chain: chain[len(chain) // 5].at)
-    sizes = [found.estimate[(one := chain[len(chain) // 5]).row, int(one.at)] for chain in chains]
+    sizes = [estimate[(one := chain[len(chain) // 5]).row, int(one.at)] for chain in chains]
     table = chain_table(chains, found.location, found.scale.values)
     return table | {"kind": np.full(len(chains), kind), "size": np.array(sizes, float)}
 
@@ -92,7 +92,7 @@ def _without_echoes(found: ScaleSpace) -> Columns:
     table = found.features
     distance = np.abs(table["position"] - table["position"][:, None])
     close = distance <= 3 * np.maximum(table["scale_min"], table["scale_min"][:, None])
-    stronger = (table["strength"] > table["strength"][:, None]) & (table["scale_min"] <= 2 * table["scale_max"][:, None])
+    stronger = table["strength"] > table["strength"][:, None]
     finer = table["scale_min"] <= 1.5 * table["scale_min"][:, None]
     return {name: column[~(close & stronger & finer).any(axis=1)] for name, column in table.items()}
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.binning import lattice_for
-from solarseg_cli.scalespace.grids import Options, make_plan, up_to
+from solarseg_cli.scalespace.grids import Options, above_rounding, make_plan, up_to
 from solarseg_cli.scalespace.kernels import GaussianKernel, kernel_map
 from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.result import ScaleSpace
@@ -59,7 +59,7 @@ def survival(
         raise BadInputError("the events must be 1 (observed) or 0 (censored), and not all 0")
     order = np.lexsort((-seen, x))
     x, seen = x[order], seen[order]
-    plan = up_to(make_plan(x, **options), 1 / 8, options)
+    plan = above_rounding(up_to(make_plan(x, **options), 1 / 8, options), x, options)
     lattice = lattice_for(x, plan)
     weights = (_classic_weights if classic else _weights)(x, seen, target == "hazard", length_biased)
     moments = lattice.moments(x[seen > 0], weights[seen > 0])
@@ -70,4 +70,10 @@ def survival(
     allowed = classic | (np.minimum(plan.grid - x[0], x[-1] - plan.grid) >= margins)
     info = {"censored": int(len(x) - seen.sum()), "smooth_of": target}
     kernel = GaussianKernel(lattice, plan.bandwidths)
-    return kernel_map("survival", kernel, moments, len(x), plan, allowed=allowed, info=info, tables=shown(x[seen > 0]))
+    # Weights grow fast in the tail, where a chance lack of events would otherwise pass for a certain fall.
+    would_weigh = np.interp(lattice.nodes, x[seen > 0], weights[seen > 0]) * lattice.step
+    if_flat = kernel.sums(moments[1], 0) * kernel.sums(would_weigh, 1, 2) / len(x) ** 2
+    least_sd, data = np.sqrt(np.abs(if_flat)) * (not classic), shown(x[seen > 0])
+    return kernel_map(
+        "survival", kernel, moments, len(x), plan, allowed=allowed, least_sd=least_sd, info=info, tables=data
+    )

@@ -142,7 +142,9 @@ def variance(
         if len(places) < checks.MIN_POINTS:
             raise BadInputError(f"a pilot of {width:g} follows the points themselves, and leaves no residuals")
         ones = np.ones(len(places))
-        dispersion = max(pearson_dispersion(squares, ones, "gamma") if overdispersed else 0, 2) * _overlap(width / spacing)
+        dispersion = max(pearson_dispersion(squares, ones, "gamma") if overdispersed else 0, 2) * _overlap(
+            width / spacing
+        )
         maps.append(likelihood_map("variance", places, squares, ones, plan.shared_by(len(widths)), "gamma", dispersion))
     found = stack(maps, Axis("pilot", widths))
     return found.noting(significance=plan.significance, points=len(x), smooth_of="squared residual")

@@ -54,7 +54,7 @@ def posterior(
     if lattice.size > MAX_NODES or blur < 0:
         raise UsageError(f"the blur cannot be negative, and the data may span at most {MAX_NODES:,} grid steps")
     if blur and options.get("bandwidths") is None:  # undoing a blur takes a weaker prior
-        plan = replace(plan, bandwidths=np.geomspace(plan.step / 2, plan.bandwidths[-1], SCALES))
+        plan = replace(plan, bandwidths=np.geomspace(plan.step / 10, plan.bandwidths[-1], SCALES))
     unit = np.median(variances)
     weights, shares = unit / variances, lattice.matrix(x)
     counts, sums = shares @ weights, shares @ (weights * (y - y.mean()))

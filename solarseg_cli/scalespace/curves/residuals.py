@@ -42,7 +42,9 @@ def _density_map(pooled: np.ndarray, separate: np.ndarray, plan: Plan) -> ScaleS
     return replace(found, position=(Axis("standardised residual", plan.grid),)).noting(smooth_of="density")
 
 
-def _series_map(x: np.ndarray, gaps: Sequence[np.ndarray], names: Sequence[str], plan: Plan, floor: float) -> ScaleSpace:
+def _series_map(
+    x: np.ndarray, gaps: Sequence[np.ndarray], names: Sequence[str], plan: Plan, floor: float
+) -> ScaleSpace:
     fit = LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths, 0)
     weights, shares = np.array([fit.weights(row) for row in range(len(plan.bandwidths))]), fit.data.lattice.matrix(x)
     results = [Resampled.of(weights @ (shares @ gap), fit.regular & (fit.ess >= MIN_ESS), floor) for gap in gaps]
@@ -63,7 +65,9 @@ def residual_map(
     if series and not all(np.array_equal(own, places[0]) for own in places):
         raise BadInputError("the mode residual-series needs curves with the same values of x")
     ends = np.array([x.min(), x.max()] if series else [-SHOWN_DEVIATIONS, SHOWN_DEVIATIONS])
-    defaults = Options(grid=options.get("grid") or (*ends, LOCATIONS), resamples=options.get("resamples") or RESAMPLES)
+    defaults = Options(
+        grid=options.get("grid") or (ends[0], ends[1], LOCATIONS), resamples=options.get("resamples") or RESAMPLES
+    )
     plan = make_plan(ends, "bootstrap-global", 4 * LOCATIONS, **(options | defaults))
     require_room(plan)
     width, cuts = pilot or PILOT_SHARE * np.ptp(x), np.cumsum([len(own) for own in places])[:-1]
@@ -77,6 +81,8 @@ def residual_map(
     if series:
         found = _series_map(places[0], np.split(pooled - separate, cuts), names, plan, floor)
     else:
-        sd = np.concatenate([np.broadcast_to(part.std(axis=0) + floor, part.shape) for part in np.split(separate, cuts)])
+        sd = np.concatenate(
+            [np.broadcast_to(part.std(axis=0) + floor, part.shape) for part in np.split(separate, cuts)]
+        )
         found = _density_map(pooled / sd, separate / sd, plan)
     return found.noting(noise="resampled", pilot=float(width))

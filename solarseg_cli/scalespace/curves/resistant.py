@@ -41,7 +41,9 @@ def _pilot(x: np.ndarray) -> Plan:
     return Plan(places, np.array([PILOT_SPACINGS * (places[1] - places[0])]))
 
 
-def _multiplicity(plan: Plan, design: LocalPolynomial, scores: np.ndarray, usable: np.ndarray) -> thresholds.Multiplicity:
+def _multiplicity(
+    plan: Plan, design: LocalPolynomial, scores: np.ndarray, usable: np.ndarray
+) -> thresholds.Multiplicity:
     """To first order the statistic is the least-squares slope of the scores, which the simulation permutes."""
     scores, lattice = (scores - scores.mean()) / (scores.std() or 1), design.data.lattice
 
@@ -72,9 +74,8 @@ def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial
     scores, fits = np.clip(residuals, -cutoff, cutoff), local_lines(x, standard, ones, plan, HUBER, cutoff)
     free = 1 - 0.5 / PILOT_SPACINGS  # of a residual's variance: (2 - 1/√2) K(0) / h is lost to the fit
     data = replace(design.data, squares=design.data.lattice.moments(x, scores)[2])
-    variance = design.at_grid(pooled(data, 2 * plan.bandwidths, data.squares, np.array(free))[0])
-    own = fits.own_variance / np.maximum(design.at_grid(design.residual_share), 0.1)
-    deviation = np.sqrt(np.maximum(np.maximum(variance, own), 1e-12))
+    variance = design.at_grid(pooled(data, plan.bandwidths, data.squares, np.array(free))[0])
+    deviation = np.sqrt(np.maximum(variance, 1e-12))
     usable = np.isfinite(fits.statistic + fits.slope) & design.regular & (design.ess >= MIN_ESS)
     smooth = centre + scale * fits.level
     noise = scale * np.sqrt(scatter.robust_variances(residuals, 1e-12) / free)
@@ -87,7 +88,7 @@ def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial
         usable,
         _multiplicity(plan, design, scores, usable),
         statistic=standardised(fits.statistic, deviation, usable),
-        info={"points": len(x), "noise": "local", "outliers": len(outliers["x"])},
+        info={"points": len(x), "noise": "local", "remarks": [f"outliers: {len(outliers['x'])}"]},
         smooth=smooth,
         ess=design.ess,
         tables=shown(x, y) | {"outliers": outliers},
@@ -113,7 +114,9 @@ def _quantile_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynom
     fits = quantile_lines(x, y, plan, tau)
     enough = design.ess * min(tau, 1 - tau) >= MIN_ESS
     usable = np.isfinite(fits.statistic) & design.regular & enough
-    residuals = _residuals(x, y, plan.grid, fits.level[np.argmax(enough.mean(axis=1) >= min(enough.mean(axis=1).max(), 0.5))])
+    residuals = _residuals(
+        x, y, plan.grid, fits.level[np.argmax(enough.mean(axis=1) >= min(enough.mean(axis=1).max(), 0.5))]
+    )
     deviation = np.sqrt(tau * (1 - tau))
     return judged_map(
         "quantile",

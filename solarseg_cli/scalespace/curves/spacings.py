@@ -26,7 +26,9 @@ def _lengths(points: int) -> tuple[np.ndarray, np.ndarray]:
     lengths, steps, length = [], [], max(2, points // MOST_ENDS)
     while length < points:
         lengths.append(length)
-        steps.append(1 if points <= ALL_INTERVALS_POINTS + 2 else max(length // STEPS_PER_LENGTH, points // MOST_ENDS, 1))
+        steps.append(
+            1 if points <= ALL_INTERVALS_POINTS + 2 else max(length // STEPS_PER_LENGTH, points // MOST_ENDS, 1)
+        )
         length += steps[-1]
     return np.array(lengths), np.array(steps)
 
@@ -145,7 +147,9 @@ def intervals(
     if len(sample) > MAX_POINTS or sample.min() < low or sample.max() > high:
         raise BadInputError(f"this takes up to {MAX_POINTS:,} values, which must lie from {low:g} to {high:g}")
     x = _untied(sample, np.random.default_rng(seed))
-    x = np.concatenate([[low] if np.isfinite(low) else [], x[(low < x) & (x < high)], [high] if np.isfinite(high) else []])
+    x = np.concatenate(
+        [[low] if np.isfinite(low) else [], x[(low < x) & (x < high)], [high] if np.isfinite(high) else []]
+    )
     places = make_plan(x, grid=grid, significance=significance).grid
     tested = np.append(0, (np.diff(x) * np.arange(len(x) - 1, 0, -1)).cumsum()) if target == "hazard" else x
     rows = _flagged(tested, critical_values(len(x), calibration, significance, resamples, seed))
@@ -167,7 +171,12 @@ def intervals(
         (Axis("x", places),),
         statistic=strongest,
         features=features,
-        info={"points": len(sample), "modes": modes, "remarks": [f"modes of the {target}: at least {modes}"], **settings},
+        info={
+            "points": len(sample),
+            "modes": modes,
+            "remarks": [f"modes of the {target}: at least {modes}"],
+            **settings,
+        },
         tables=shown(sample)
         | {"intervals": {"sign": minimal[:, 0].astype(np.int16), "start": ends[:, 0], "end": ends[:, 1]}},
     )

@@ -19,7 +19,7 @@ from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, signs
 
 MAX_SEGMENTS = 256
-NEGLIGIBLE = 1e-7  # of a multiplier
+NEGLIGIBLE = 1e-5  # of a multiplier
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ class Knots:
     def sums(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Weighted. Each point moves to its knots along the trend line, so a line stays one."""
         slope = np.polyfit(x - x[0], y, 1)[0]
-        return self.shares @ (weights * (y - slope * (x - x[0]))) + slope * (self.places - x[0]) * (self.shares @ weights)
+        return self.shares @ (weights * (y - slope * (x - x[0]))) + slope * (self.places - x[0]) * (
+            self.shares @ weights
+        )
 
 
 def spline(
@@ -91,8 +93,11 @@ def _segments(x: np.ndarray, y: np.ndarray, count: int, variances: np.ndarray | 
     inverse = np.linalg.inv(gram + 1e-11 * np.eye(count + 1))  # knots with no points stay at the mean
     values, differences = inverse @ (hats @ y), np.diff(inverse, axis=0) / lattice.step
     dof = max(len(x) - count - 1, 1)
-    own = np.full(len(x), np.sum((y - hats.T @ values) ** 2) / dof) if variances is None else variances
-    variance = spread_of(np.vstack([differences, differences[-1]]), (hats * (own + scatter.rounding(y)) @ hats.T).toarray())[0]
+    misfit = np.sum((y - hats.T @ values) ** 2) / dof  # a line with too few knots swings about a sharp feature
+    own = np.full(len(x), misfit) if variances is None else variances + max(misfit - variances.mean(), 0)
+    variance = spread_of(
+        np.vstack([differences, differences[-1]]), (hats * (own + scatter.rounding(y)) @ hats.T).toarray()
+    )[0]
     slopes, sd = np.diff(values) / lattice.step, np.sqrt(variance[:-1])
     determined = np.abs(differences).max(axis=1) * lattice.step < 1e6
     t = standardised(slopes, sd, determined)

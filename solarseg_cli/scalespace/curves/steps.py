@@ -72,7 +72,9 @@ def _critical_price(points: int, significance: float, resamples: int, seed: int)
     """Only the highest prices of the simulated noise matter, so most sets take a single fit."""
     random, ones, prices = np.random.default_rng(seed), np.ones(points), np.ones(resamples)
     for run in range(resamples):
-        prices[run] = highest_price(random.standard_normal(points), ones, thresholds.upper_quantile(prices, significance))
+        prices[run] = highest_price(
+            random.standard_normal(points), ones, float(thresholds.upper_quantile(prices, significance))
+        )
     return float(thresholds.upper_quantile(prices, significance))
 
 
@@ -101,7 +103,10 @@ def regressogram(
     weights = np.add.reduceat(1 / np.maximum(variances, 1e-9 * variances.max()), first)
     means = np.add.reduceat((y - y.mean()) / np.maximum(variances, 1e-9 * variances.max()), first) / weights
     settings = len(distinct), significance, resamples, seed
-    critical, dof = once(("regressogram", *settings), lambda: _critical_price(*settings)), scatter.freedom(len(x), noise)
+    critical, dof = (
+        once(("regressogram", *settings), lambda: _critical_price(*settings)),
+        scatter.freedom(len(x), noise),
+    )
     critical = critical if math.isinf(dof) else dof * math.expm1(critical / (dof - 0.5))
     if penalties is None:
         top = max(highest_price(means, weights, critical), 4 * critical)
@@ -123,7 +128,10 @@ def regressogram(
                 sightings.append((Sighting(f"{np.sign(size)}", row, *span, place, math.sqrt(price)), size))
     size_of = {id(one): size for one, size in sightings}
     chains = sorted(link(one for one, _ in sightings), key=lambda chain: chain[len(chain) // 5].at)
-    jumps = {"kind": np.full(len(chains), "jump"), "size": np.array([size_of[id(c[len(c) // 5])] for c in chains], float)}
+    jumps = {
+        "kind": np.full(len(chains), "jump"),
+        "size": np.array([size_of[id(c[len(c) // 5])] for c in chains], float),
+    }
     return ScaleSpace(
         "regressogram",
         (np.sign(estimate) * (prices >= critical)[:, None]).astype(np.int8),
@@ -133,6 +141,12 @@ def regressogram(
         estimate=estimate,
         legend=legend_of("step up", "step down"),
         features=chain_table(chains, places, prices) | jumps,
-        info={"points": len(x), "noise": noise, "significance": significance, "critical_penalty": critical, "seed": seed},
+        info={
+            "points": len(x),
+            "noise": noise,
+            "significance": significance,
+            "critical_penalty": critical,
+            "seed": seed,
+        },
         tables=shown(x, y) | {"steps": dict(zip(("penalty", "position", "size"), np.hstack(steps), strict=True))},
     )

@@ -1,5 +1,5 @@
 """The registrations of the methods for curves."""
 
-from solarseg_cli.pipeline.sizer.curves import samples, trends
+from solarseg_cli.pipeline.sizer.curves import causality, changes, relations, samples, trends
 
-METHODS = (*trends.METHODS, *samples.METHODS)
+METHODS = (*trends.METHODS, *changes.METHODS, *causality.METHODS, *samples.METHODS, *relations.METHODS)
