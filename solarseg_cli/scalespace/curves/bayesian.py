@@ -34,7 +34,7 @@ class Curves:
         return shrinkage(self.basis.roughness[: self.draws.shape[1]], self.basis.penalties(plan.bandwidths))
 
     def smoothed(self, plan: Plan, derivative: int) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior mean, as (bandwidth, location), and each draw's departure from it, as (bandwidth, draw, ...)."""
+        """The posterior mean, and the draws' departures from it as (bandwidth, draw, location)."""
         mean, multipliers = self.draws.mean(axis=0), self._multipliers(plan)
         shapes, departures = self.basis.at(plan.grid, derivative).T[: len(mean)], self.draws - mean
         sd = np.maximum(departures.std(axis=0), 1e-300)

@@ -1,11 +1,12 @@
 """Maps that a few wild points cannot move: after Hannig and Lee (2006), and Park, Lee and Hannig (2010)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
@@ -16,18 +17,22 @@ from solarseg_cli.scalespace.linear import LocalPolynomial
 from solarseg_cli.scalespace.maps import judged_map, null_maxima, shown, standardised
 from solarseg_cli.scalespace.noise import difference_sd, pooled
 from solarseg_cli.scalespace.quantiles import quantile_lines, sparsity
+from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
 
 HUBER_CUTOFF = 1.345  # 95 % as efficient as least squares for Gaussian noise (Huber 1964)
 PILOT_SPACINGS = 5  # our choice: wide enough to ignore two spikes side by side
+PERMUTED_POINTS = 20_000  # beyond, the sums at the nodes are as good as Gaussian
 MAX_POINTS = 1_000_000
 
 
-def _prepared(x: ArrayLike, y: ArrayLike, options: Options) -> tuple[np.ndarray, np.ndarray, Plan, LocalPolynomial]:
+def _prepared(
+    x: ArrayLike, y: ArrayLike, rule: str, options: Options
+) -> tuple[np.ndarray, np.ndarray, Plan, LocalPolynomial]:
     x, y = scatter.ordered(x, y)
     if len(x) > MAX_POINTS:
         raise BadInputError(f"{len(x):,} points; this method takes {MAX_POINTS:,}, and regression any number")
-    plan = make_plan(x, **options)
+    plan = make_plan(x, rule, **options)
     return x, y, plan, LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths)
 
 
@@ -42,20 +47,31 @@ def _pilot(x: np.ndarray) -> Plan:
 
 
 def _multiplicity(
-    plan: Plan, design: LocalPolynomial, scores: np.ndarray, usable: np.ndarray
+    plan: Plan, design: LocalPolynomial, score: Callable[[np.ndarray], np.ndarray], usable: np.ndarray
 ) -> thresholds.Multiplicity:
-    """To first order the statistic is the least-squares slope of the scores, which the simulation permutes."""
-    scores, lattice = (scores - scores.mean()) / (scores.std() or 1), design.data.lattice
+    """To first order the statistic is the least-squares slope of the scores, which are a function of rank alone."""
+    data = design.data
+    scores = score(ndtri((np.arange(len(data.x)) + 0.5) / len(data.x)))
+    scores = (scores - scores.mean()) / (scores.std() or 1)
 
-    def permuted(random: np.random.Generator, count: int) -> np.ndarray:
-        shares = lattice.matrix(design.data.x)
-        sums = np.array([shares @ random.permutation(scores) for _ in range(count)])[:, None]
-        return standardised(design.apply(sums), np.sqrt(design.variance(design.data.counts)), usable)
+    def simulate() -> np.ndarray:
+        shares, sd = data.lattice.matrix(data.x), np.sqrt(design.variance(data.counts))
 
+        def statistics(random: np.random.Generator, count: int) -> np.ndarray:
+            if len(scores) > PERMUTED_POINTS:
+                sums = random.standard_normal((count, data.lattice.size)) * np.sqrt(data.counts)
+            else:
+                sums = np.array([shares @ random.permutation(scores) for _ in range(count)])
+            return standardised(design.apply(sums[:, None]), sd, usable)
+
+        return null_maxima(plan, statistics)()
+
+    parts = data.counts, plan.grid, plan.bandwidths, scores[:PERMUTED_POINTS], usable
+    key = *(part.tobytes() for part in parts), plan.resamples, plan.seed
     return thresholds.Multiplicity(
         thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), 1),
         thresholds.block_tests(len(scores), design.ess, usable),
-        simulate=null_maxima(plan, permuted),
+        simulate=lambda: once(key, simulate),
     )
 
 
@@ -86,7 +102,7 @@ def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial
         scale * fits.slope,
         scale * fits.unit_sd * deviation / max(np.mean(np.abs(residuals) <= cutoff), 0.1),
         usable,
-        _multiplicity(plan, design, scores, usable),
+        _multiplicity(plan, design, lambda z: np.clip(z, -cutoff, cutoff), design.regular & (design.ess >= MIN_ESS)),
         statistic=standardised(fits.statistic, deviation, usable),
         info={"points": len(x), "noise": "local", "remarks": [f"outliers: {len(outliers['x'])}"]},
         smooth=smooth,
@@ -102,7 +118,7 @@ def robust(
 
     The ``cutoff`` is in standard deviations of the noise. Several give a stack of maps.
     """
-    x, y, plan, design = _prepared(x, y, options)
+    x, y, plan, design = _prepared(x, y, "simulate-global", options)
     cutoffs = np.unique(np.asarray(cutoff, float))
     if not cutoffs[0] > 0:
         raise UsageError("the cutoff must be above 0")
@@ -124,7 +140,7 @@ def _quantile_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynom
         fits.slope,
         deviation * fits.unit_sd * sparsity(x, residuals, tau, plan.grid),
         usable,
-        _multiplicity(plan, design, 1.0 * (np.arange(len(x)) < tau * len(x)), usable),
+        _multiplicity(plan, design, lambda z: 1.0 * (z < ndtri(tau)), design.regular & enough),
         statistic=standardised(fits.statistic, deviation, usable),
         info={"points": len(x), "noise": "distribution-free"},
         smooth=np.where(enough, fits.level, np.nan),
@@ -136,7 +152,7 @@ def quantile(
     x: ArrayLike, y: ArrayLike, *, tau: float | Sequence[float] = (0.1, 0.5, 0.9), **options: Unpack[Options]
 ) -> ScaleSpace:
     """Where quantiles of y rise or fall: a stack of maps, one for each ``tau``."""
-    x, y, plan, design = _prepared(x, y, options)
+    x, y, plan, design = _prepared(x, y, "global", options)
     taus = np.unique(np.asarray(tau, float))
     for one in taus:
         checks.share("tau", one)

@@ -9,7 +9,6 @@ HOME = "scalespace.curves"
 
 ALL_RULES = o.threshold(*o.GAUSSIAN_RULES, *o.BOOTSTRAP_RULES, *o.SIMULATED_RULES)
 PLAIN_RULES = o.threshold(*o.GAUSSIAN_RULES)
-RANK_RULES = (o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES), o.RESAMPLES)
 NOISE = o.choice(
     "noise",
     "The noise model. The default is given with --error; otherwise local, or the model of timeseries if the "
@@ -109,7 +108,7 @@ METHODS = (
             Option(
                 "cutoff", "Huber's, in standard deviations; a map for each.", o.several(o.number(0)), "1.345", "C,..."
             ),
-            *(*o.MAP, *RANK_RULES, *o.TABLE),
+            *(*o.MAP, o.threshold(*o.SIMULATED_RULES, *o.GAUSSIAN_RULES), o.RESAMPLES, *o.TABLE),
         ),
     ),
     Method(
@@ -121,7 +120,7 @@ METHODS = (
         f"{HOME}.resistant:quantile",
         (
             *(o.X, o.Y, Option("tau", "Quantiles; a map for each.", o.several(o.number(0, 1)), "0.1,0.5,0.9", "P,...")),
-            *(*o.MAP, *RANK_RULES, *o.TABLE),
+            *(*o.MAP, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES), o.RESAMPLES, *o.TABLE),
         ),
     ),
     Method(
