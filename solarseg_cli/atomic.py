@@ -1,5 +1,6 @@
 """The one route to disk: a file appears whole or not at all."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -58,6 +59,14 @@ def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[Path]:
                 os.fsync(file.fileno())
             partial.replace(target)
     finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def remove_partials(path: Path) -> None:
+    """Those that killed runs left for ``path``. For the holder of its lock."""
+    target = path.resolve()
+    for partial in target.parent.glob(f"{PARTIAL_PREFIX}{glob.escape(target.stem[:40])}-{'[0-9a-f]' * 12}"):
         with suppress(OSError):
             partial.unlink()
 

@@ -110,3 +110,11 @@ def test_diagnostics_see_a_stray_chain_and_a_drift():
     assert split_rhat(stray) == pytest.approx(np.sqrt(1 + 4 * 2 * 30 / 32 / 31), abs=0.02)
     assert effective_size(stray) < 200
     assert split_rhat(draws + np.linspace(0, 2, 200)) > 1.1
+
+
+def test_the_peak_of_a_planted_dem_lies_in_its_interval():
+    peaks = np.array([5.9, 6.05, 6.2, 6.4])
+    found = default_inference().estimates(rates_of(*(gaussian(peak, 0.15, 1e27) for peak in peaks)), 0)
+    _, low, high = np.transpose([one.peak_logt for one in found])
+    per_kelvin = peaks - np.log(10) * 0.15**2  # where a Gaussian in log T, divided by T, is highest
+    assert ((low < per_kelvin) & (per_kelvin < high) & (high - low < 0.4)).all()

@@ -210,7 +210,7 @@ def test_overlapping_and_killed_runs():
     write(6)
     with locked(Path(".series.fits.lock")):
         refused(75, ["series.fits", "another run"], *RERUN)
-    (left := Path(".solarseg-partial-series-0123456789ab.fits")).write_text("half")
+    (left := Path(".solarseg-partial-series-0123456789ab")).write_text("half")
     assert summary(*RERUN)["added"] == 1
     assert not left.exists()
 
@@ -342,3 +342,15 @@ def test_the_manuals_overlay():
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "track.md").read_text("utf-8"), re.S | re.M)
     exec(blocks[0], names := {})
     assert len(names["axes"].lines) == 1
+
+
+def test_span_bounds_a_series_and_keeps_its_ids(monkeypatch):
+    write(*range(4))
+    cli(*RERUN, "--span", "2h")
+    write(*range(4, 8))
+    assert summary(*RERUN, "--span", "2h")["added"] == 3
+    bounded, whole = read_series(Path("series.fits")), track("products")
+    np.testing.assert_equal(bounded.times, whole.times[-3:])
+    np.testing.assert_equal(bounded.at(0), whole.at(5))
+    monkeypatch.setattr("solarseg_cli.pipeline.track.arrivals.measure", None)
+    assert not summary(*RERUN, "--span", "2h")["written"]

@@ -75,7 +75,14 @@ def dem(
 
 def _cells(row: dict[str, Any]) -> list[str]:
     forms = ["{mean_logt:.2f}", "{mean_logt_low:.2f}-{mean_logt_high:.2f}", "{em:.2e}", "{em_low:.1e}-{em_high:.1e}"]
-    forms += ["{chi2:.1f}", "{rhat:.3f}", "{ess:.0f}"]
+    forms = [
+        "{peak_logt:.2f}",
+        "{peak_logt_low:.2f}-{peak_logt_high:.2f}",
+        *forms,
+        "{chi2:.1f}",
+        "{rhat:.3f}",
+        "{ess:.0f}",
+    ]
     return [str(row["label"]), *(form.format_map(row) if row["draws"] else "-" for form in forms), row["flag"]]
 
 
@@ -89,7 +96,7 @@ def _in_words(summary: dict[str, Any]) -> Iterator[str]:
     if summary["held_years"]:
         floors = ", ".join(f"{band['floor']:.0%} ({band['band']})" for band in summary["bands"])
         yield f"the degradation table is {summary['held_years']:.1f} years behind, so the floors are {floors}"
-    headings = ["label", "mean_logt", "90 %", "em [cm^-5]", "90 %", "chi2", "rhat", "ess", "flag"]
+    headings = ["label", "peak_logt", "90 %", "mean_logt", "90 %", "em [cm^-5]", "90 %", "chi2", "rhat", "ess", "flag"]
     yield from report.table(headings, map(_cells, summary["segments"]))
 
 

@@ -32,6 +32,7 @@ PLACES = {"hpc_x": ".0f", "hpc_y": ".0f", "hgc_lon": ".1f", "hgc_lat": ".1f"}
     default_text="1500arcsec2, or 1 % of a small field",
     help="The least raw area of a region, in arcsec2, Mm2 or px.",
 )
+@option("--span", metavar="DURATION", default_text="all", help="Drop rows older than this, counted from the latest.")
 @option(
     "--outlines",
     type=click.Path(readable=False),

@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from solarseg_cli.figures.segments import label_colours
-from solarseg_cli.figures.sun import DOTS_PER_INCH, draw_image, draw_limb, panel_height, thinned
+from solarseg_cli.figures.sun import DOTS_PER_INCH, draw_image, draw_limb, panel_height, thinned, zoom_to
 from solarseg_cli.sky import Grid, Viewpoint
 
 MOST_PANELS = 40  # with more segments, neighbours share a panel
@@ -40,6 +40,7 @@ def _draw_map(axes: Axes, image: np.ndarray, grid: Grid, view: Viewpoint | None,
     drawn = draw_image(axes, thinned(image), grid, view, interpolation="nearest", **style)
     axes.set_facecolor("#808080")  # no DEM; both scales start near black
     draw_limb(axes, view, "white")
+    zoom_to(axes, np.isfinite(image), grid, view)
     axes.figure.colorbar(drawn, axes.inset_axes((1.02, 0, 0.04, 1)), label=unit)
 
 

@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from solarseg_cli.figures.sun import DOTS_PER_INCH, draw_image, draw_limb, panel_height, thinned
+from solarseg_cli.figures.sun import DOTS_PER_INCH, draw_image, draw_limb, panel_height, thinned, zoom_to
 from solarseg_cli.sky import Grid, Viewpoint
 
 COOL_TO_HOT = "RdYlBu_r"  # ColorBrewer rates it safe for colour-blind readers
@@ -54,6 +54,7 @@ def segments_figure(
     style = {"cmap": palette, "vmin": 0.5, "vmax": k + 0.5, "interpolation": "nearest"}
     drawn = draw_image(label_axes, thinned(labels), grid, view, **style)
     draw_limb(label_axes, view, "black")
+    zoom_to(label_axes, labels > 0, grid, view)
     saturated = len(profiles) > k
     label_axes.set(title="Segments" + " (grey: saturated)" * saturated, ylabel="")
     bar = figure.colorbar(drawn, label_axes.inset_axes((1.02, 0, 0.04, 1)), extend="max" if saturated else "neither")
@@ -62,6 +63,7 @@ def segments_figure(
 
     if confidence is not None:
         drawn = draw_image(others[0], thinned(confidence), grid, view, cmap="viridis", vmin=0.5, vmax=1)
+        zoom_to(others[0], labels > 0, grid, view)
         others[0].set(title="Chance of keeping the label in fresh noise", ylabel="")
         figure.colorbar(drawn, others[0].inset_axes((1.02, 0, 0.04, 1)), extend="min")
     _draw_profiles(profile_axes, profiles, bands, colours)

@@ -42,3 +42,13 @@ def draw_limb(axes: Axes, view: Viewpoint | None, colour: str) -> None:
         limb = Circle((0, 0), view.limb_arcsec, fill=False, color=colour, linewidth=0.8, linestyle="--")
         limb.set_in_layout(False)
         axes.add_artist(limb)
+
+
+def zoom_to(axes: Axes, shown: np.ndarray, grid: Grid, view: Viewpoint | None) -> None:
+    """Close in on the ``shown`` pixels if they span under half of the field, as a coronal hole does."""
+    rows, columns = (np.flatnonzero(shown.any(axis=axis)) for axis in (1, 0))
+    if not len(rows) or (share := max(np.ptp(rows) / len(shown), np.ptp(columns) / shown.shape[1])) > 0.5:
+        return
+    middle = (grid.affine if view else np.eye(3)) @ [columns[[0, -1]].mean(), rows[[0, -1]].mean(), 1]
+    half = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1) * max(1.2 * share, 0.05) / 2
+    axes.set(xlim=middle[0] + half[0] * np.array([-1, 1]), ylim=middle[1] + half[1] * np.array([-1, 1]))

@@ -28,7 +28,7 @@ def _url(value: Any) -> str:
     return value.strip().rstrip("/")
 
 
-def _duration(*, positive: bool = False, longest: timedelta = timedelta.max) -> Callable[[Any], timedelta]:
+def duration(*, positive: bool = False, longest: timedelta = timedelta.max) -> Callable[[Any], timedelta]:
     def parse(value: Any) -> timedelta:
         duration = value if isinstance(value, timedelta) else parse_duration(str(value))
         if duration < timedelta(seconds=positive):
@@ -46,12 +46,12 @@ ARCHIVE_PARSERS: dict[str, Callable[[Any], Any]] = {
     "base_url": _url,
     "jsoc_url": _url,
     "ssw_url": _url,
-    "every": _duration(positive=True),
-    "within": _duration(longest=LONGEST_REACH),
-    "catch_up": _duration(longest=LONGEST_CATCH_UP),
-    "max_age": _duration(positive=True),
-    "keep": _duration(),
-    "deadline": _duration(positive=True),
+    "every": duration(positive=True),
+    "within": duration(longest=LONGEST_REACH),
+    "catch_up": duration(longest=LONGEST_CATCH_UP),
+    "max_age": duration(positive=True),
+    "keep": duration(),
+    "deadline": duration(positive=True),
 }
 
 

@@ -45,7 +45,10 @@ def _figures(paths: Sequence[Path]) -> Iterator[Figure]:
     with progress(len(paths), "frame") as advance:
         for path in paths:
             figure = figure_of(segmentation.read_segmentation(path))
-            figure.axes[-1].set_ylim(*PROFILE_RANGE)
+            whole, *maps, profiles = figure.axes
+            for axes in maps:  # a zoom would jump from frame to frame
+                axes.set(xlim=whole.get_xlim(), ylim=whole.get_ylim())
+            profiles.set_ylim(*PROFILE_RANGE)
             yield figure
             advance(1)
 

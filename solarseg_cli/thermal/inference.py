@@ -23,11 +23,12 @@ SEGMENTS_AT_ONCE = 32  # enough to hide numpy's cost per call; their chains stil
 
 
 class Estimate(NamedTuple):
-    """One segment's posterior. The first axis of the first three is the median, 5 % and 95 %."""
+    """One segment's posterior. The first axis of the first four is the median, 5 % and 95 %."""
 
     dem: np.ndarray  # (3, logt), cm^-5 K^-1
     em: np.ndarray  # cm^-5, over the range
     mean_logt: np.ndarray  # weighted by emission measure, over the range
+    peak_logt: np.ndarray  # where the DEM is highest, in the range
     dem_mean: np.ndarray
     predicted: np.ndarray  # (band,): the rates of dem_mean
     rhat: float  # the worst over the bins, em and mean_logt, like the next
@@ -42,6 +43,15 @@ def has_converged(rhat: float, ess: float) -> bool:
 def bins_within(logt_range: tuple[float, float]) -> np.ndarray:
     """Those whose middles lie in the range, ends included."""
     return (LOGT.round(6) >= logt_range[0]) & (LOGT.round(6) <= logt_range[1])
+
+
+def _peaks(log_emission: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """For (logt, draw) values, the top of a parabola through the highest bin of the DEM and its neighbours."""
+    curves, draw = log_emission - np.log(WIDTHS_K)[:, None], np.arange(log_emission.shape[1])
+    top = (curves[inside].argmax(axis=0) + inside.argmax()).clip(1, len(LOGT) - 2)
+    left, middle, right = (curves[top + step, draw] for step in (-1, 0, 1))
+    shift = (right - left) / (2 * np.maximum(2 * middle - left - right, 1e-9))
+    return (LOGT[top] + shift.clip(-1, 1) * (LOGT[1] - LOGT[0])).clip(*LOGT[inside][[0, -1]])
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,7 @@ class Inference:
             np.exp(quantiles[:, :-2]) / WIDTHS_K,
             np.exp(quantiles[:, -2]),
             quantiles[:, -1],
+            np.quantile(_peaks(watched[:-2].reshape(len(LOGT), -1), inside), QUANTILES),
             mean / WIDTHS_K,
             self.response @ mean,
             float(split_rhat(watched).max()),

@@ -22,7 +22,7 @@ def _estimates(job: Job) -> list[Estimate]:
     with progress(int(detected.sum()), "segment") as advance:
         found = iter(inference.estimates(job.rates.take(detected), job.settings.seed, advance))
     curves, triple, rates = np.full((3, len(LOGT)), np.nan), np.full(3, np.nan), np.full(len(response), np.nan)
-    blank = Estimate(curves, triple, triple, curves[0], rates, np.nan, np.nan, 0)
+    blank = Estimate(curves, triple, triple, triple, curves[0], rates, np.nan, np.nan, 0)
     return [next(found) if fitted else blank for fitted in detected]
 
 
@@ -42,7 +42,7 @@ def _table(job: Job, estimates: list[Estimate]) -> Columns:
     stacked = {name: np.array([getattr(one, name) for one in estimates]) for name in Estimate._fields}
     columns = {name: job.segmentation.segments[name][: len(estimates)] for name in ("label", "npix")}
     columns["logt"] = np.tile(LOGT.round(6), (len(estimates), 1))
-    for name in ("dem", "em", "mean_logt"):
+    for name in ("dem", "em", "mean_logt", "peak_logt"):
         columns |= {name + end: stacked[name][:, i] for i, end in enumerate(("", "_low", "_high"))}
     chi2 = (job.rates.residuals(stacked["predicted"]) ** 2).sum(axis=1)
     columns |= {"dem_mean": stacked["dem_mean"], "chi2": chi2} | {key: stacked[key] for key in ("rhat", "ess", "draws")}

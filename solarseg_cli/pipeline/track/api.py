@@ -25,7 +25,7 @@ def track(products: Any, *, extend: str | os.PathLike[str] | Series | None = Non
         An earlier series, or its path. It is left as it is; the result holds its rows and keeps its ids.
     **settings
         The options of ``solarseg track``: ``label``, ``min_area`` (text with a unit, or an astropy quantity),
-        ``degradation_table``, ``data_dir`` and ``ssw_url``.
+        ``span``, ``degradation_table``, ``data_dir`` and ``ssw_url``.
     """
     request = extending.Request.of(settings)
     parts = [products] if isinstance(products, str | os.PathLike | Product) else products

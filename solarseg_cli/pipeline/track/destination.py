@@ -1,6 +1,5 @@
 """The files of a series: when they are extended, kept, replaced or refused."""
 
-import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -8,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from solarseg_cli.atomic import PARTIAL_PREFIX, require_writable
+from solarseg_cli.atomic import remove_partials, require_writable
 from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
 from solarseg_cli.locks import locked
 from solarseg_cli.pipeline.outputs import FIGURE_SUFFIXES, MOVIE_SUFFIXES, Outputs, shows
@@ -18,15 +17,6 @@ from solarseg_cli.pipeline.track.sources import KINDS, kind_in
 from solarseg_cli.products.series import KIND, Series, product_path, read_series, text_paths
 
 OTHER_SUFFIXES = (*FIGURE_SUFFIXES, *MOVIE_SUFFIXES, ".gz", ".txt", ".tsv", ".json", ".xls", ".xlsx", ".reg")
-
-
-def _remove_partials(file: Path) -> None:
-    """Those that a killed run left; each is as large as the series."""
-    for partial in file.parent.glob(
-        f"{PARTIAL_PREFIX}{glob.escape(file.stem[:40])}-{'[0-9a-f]' * 12}{file.suffix[:8]}"
-    ):
-        with suppress(OSError):
-            partial.unlink()
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Destination:
         target = self.product.resolve()
         with locked(target.with_name(f".{target.name}.lock"), busy=f"{self.path}: another run is extending it"):
             for file in self.files:
-                _remove_partials(file.resolve())
+                remove_partials(file)
             yield
 
     def earlier(self, given: Mapping[str, Any]) -> Series | None:

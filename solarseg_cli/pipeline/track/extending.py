@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,8 @@ import numpy as np
 from solarseg_cli.archive.options import ArchiveOptions
 from solarseg_cli.digests import digest
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.pipeline.archiving import degradation_table_path, split_options
+from solarseg_cli.pipeline.archiving import degradation_table_path, duration, split_options
+from solarseg_cli.pipeline.settings import parsed
 from solarseg_cli.pipeline.track import sensitivity
 from solarseg_cli.pipeline.track.arrivals import Arrivals, attempt, gather
 from solarseg_cli.pipeline.track.basis import Basis
@@ -19,6 +21,7 @@ from solarseg_cli.pipeline.track.joining import give_tracks, joined
 from solarseg_cli.pipeline.track.measuring import DEM_COLUMNS
 from solarseg_cli.pipeline.track.settings import given_options
 from solarseg_cli.pipeline.track.sources import Fail, Source
+from solarseg_cli.pipeline.track.trimming import trimmed, without_forgotten
 from solarseg_cli.products import dem, store
 from solarseg_cli.products.series import Series
 
@@ -32,12 +35,13 @@ class Request:
     given: Mapping[str, Any]
     table: str | Path | None
     archive: ArchiveOptions
+    span: timedelta | None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         archive, rest = split_options(options)
-        table = rest.pop("degradation_table", None)
-        return cls(given_options(rest), table, archive)
+        table, span = rest.pop("degradation_table", None), rest.pop("span", None)
+        return cls(given_options(rest), table, archive, span and parsed("span", span, duration(positive=True)))
 
 
 def _with_arrivals(earlier: Series | None, basis: Basis, arrivals: Arrivals) -> Series:
@@ -97,11 +101,13 @@ def _with_correction(series: Series, request: Request) -> Series:
 
 def extend(earlier: Series | None, name: str, sources: Sequence[Source], request: Request, fail: Fail) -> Series | None:
     """The columns of ``earlier`` are used up. Products that cannot be used go to ``fail``; with no others, None."""
-    basis, arrivals = gather(earlier, name, sources, request.given, fail)
+    fresh = without_forgotten(earlier, sources) if request.span else sources
+    basis, arrivals = gather(earlier, name, fresh, request.given, fail)
     series = _with_arrivals(earlier, basis, arrivals) if basis and arrivals.rows else earlier
     if series is None:
         return None
-    series = _with_correction(_with_temperatures(series, sources, fail), request)
+    series = _with_temperatures(series, fresh, fail)
+    series = _with_correction(trimmed(series, request.span, sources) if request.span else series, request)
     content = [series.products[column].tolist() for column in ("recipe", "dem_recipe")]
     halves = (
         digest(store.FORMAT_VERSION, series.model_id, series.provenance.settings),

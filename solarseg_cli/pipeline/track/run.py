@@ -15,7 +15,7 @@ from solarseg_cli.pipeline.track import outlines
 from solarseg_cli.pipeline.track.destination import Destination
 from solarseg_cli.pipeline.track.extending import Request, extend
 from solarseg_cli.pipeline.track.sources import find_sources
-from solarseg_cli.products.series import Series
+from solarseg_cli.products.series import TIME, Series
 
 
 def _describe(series: Series) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def run_track(
         outlines.claim_outlines(outline_target, destination.files if destination else [], overwrite=overwrite)
     with destination.held() if destination else nullcontext():
         earlier = destination.earlier(request.given) if destination else None
-        held, recipe = (len(earlier.times), earlier.provenance.recipe) if earlier else (0, "")
+        held, recipe = (earlier.times, earlier.provenance.recipe) if earlier else (np.empty(0, TIME), "")
         sources = find_sources(paths, earlier, failures.append)
         series = extend(earlier, output or "", sources, request, failures.append)
         del earlier  # as large as the series, and writing needs room
@@ -68,4 +68,9 @@ def run_track(
         if outline_target:
             outlines.write_outlines(outline_target, series, sources, overwrite=overwrite)
     outcome = {key: tally.summary()[key] for key in ("failed", "status")}
-    return delivered | {"outlines": outline_target, "added": len(series.times) - held} | _describe(series) | outcome
+    return (
+        delivered
+        | {"outlines": outline_target, "added": len(np.setdiff1d(series.times, held))}
+        | _describe(series)
+        | outcome
+    )

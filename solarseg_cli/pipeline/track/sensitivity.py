@@ -13,7 +13,7 @@ from solarseg_cli.products.series import RATES, Series
 
 
 def is_long(series: Series) -> bool:
-    return bool(series.times[-1] - series.times[0] > np.timedelta64(SAME_SENSITIVITY))
+    return bool(series.correction or series.times[-1] - series.times[0] > np.timedelta64(SAME_SENSITIVITY))
 
 
 def corrected(series: Series, path: Path) -> Series:

@@ -80,7 +80,7 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that have a value, under their long names, checked as far as they can be without a product."""
     parsers = {"label": _terms, "min_area": _area}
     if unknown := options.keys() - parsers.keys():
-        raise UsageError(f"there is no setting {min(unknown)!r}; there are label, min_area, degradation_table")
+        raise UsageError(f"there is no setting {min(unknown)!r}; there are label, min_area, span, degradation_table")
     given = {name: value for name, value in options.items() if not _is_unset(value)}
     for name, value in given.items():
         parsed(name, value, parsers[name])
