@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench quality calibrate paper clean
+.PHONY: demo test lint bench docs quality calibrate paper clean
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.has-package
@@ -18,6 +18,9 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-dev
+	$(BIN)/mkdocs build --strict
 
 # Where those two variables are set, they hold numpy to older kernels.
 bench: $(VENV)/.has-bench

@@ -11,7 +11,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     compiler = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     try:
         # numba turns to the user's cache folder by itself where the install folder is read-only.
@@ -36,9 +36,9 @@ def skip_blas_probe() -> None:
 
 def kernel(function: Function) -> Function:
     """A loop that keeps the written order of its arithmetic, and NaN."""
-    return _compile(function, fastmath={"contract"})
+    return compiled(function, fastmath={"contract"})
 
 
 def summing_kernel(function: Function) -> Function:
     """A loop whose sums may be reordered, so that they vectorise."""
-    return _compile(function, fastmath={"contract", "reassoc", "nsz"})
+    return compiled(function, fastmath={"contract", "reassoc", "nsz"})

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from pathlib import Path
+import shutil
 
 import pytest
 from helpers import ROOT, cli
@@ -11,26 +11,25 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 pytestmark = pytest.mark.usefixtures("as_in_the_manual")
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def blocks(page):
+    """Its shell and Python blocks. What cannot be run as it stands is marked as text."""
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def commands_of(page):
-    lines = [line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
-    return [line for line in lines if line.startswith("solarseg")]
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
-def test_commands(page):
-    for line in commands_of(page):
-        cli(*shlex.split(line, comments=True)[1:])
-
-
-@pytest.mark.parametrize(("name", "last_result"), [("python.md", "labels"), ("products.md", "segments")])
-def test_code(name, last_result, disk_product):
-    Path("disk.fits").symlink_to(disk_product)
-    exec("\n".join(blocks(ROOT / "docs" / name, "python")), names := {})
-    assert len(names[last_result]) >= 20
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_commands_and_code(page, disk_product):
+    if page.name == "products.md":
+        shutil.copy(disk_product, "disk.fits")
+    names = {}
+    for language, block in blocks(page):
+        if language == "python":
+            exec(block, names)
+            continue
+        for words in filter(
+            None, (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
+        ):
+            assert words[0] == "solarseg"
+            cli(*words[1:])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -49,7 +49,7 @@ def segment(
         ``cutout``, ``bands``, ``seed``, ``starts``, ``ignore_quality``, ``degradation_table``, and ``model``,
         which is a path or a `Segmentation`; and those of ``solarseg fetch``.
     """
-    with _job("segment", images, exposures, pixel_arcsec, settings) as job:
+    with job_of("segment", images, exposures, pixel_arcsec, settings) as job:
         return segment_set(job)
 
 
@@ -57,7 +57,7 @@ def smooth(
     images: Any, *, exposures: Sequence[float] | None = None, pixel_arcsec: float | None = None, **settings: Any
 ) -> Cube:
     """Align and smooth one set. Takes what `segment` does, with ``sigma``, ``mask``, ``cutout`` and ``bands``."""
-    with _job("smooth", images, exposures, pixel_arcsec, settings) as job:
+    with job_of("smooth", images, exposures, pixel_arcsec, settings) as job:
         return smooth_set(job)
 
 
@@ -74,7 +74,7 @@ def plot(product: AnyPath | Product) -> "Figure":
 
 
 @contextmanager
-def _job(
+def job_of(
     command: str, images: Any, exposures: Sequence[float] | None, pixel_arcsec: float | None, settings: dict[str, Any]
 ) -> Iterator[Job]:
     plan = make_plan(command, settings)

@@ -13,7 +13,7 @@ import numpy as np
 from numba import uint64
 from numba.core.compiler import Compiler
 
-from solarseg_cli.jit import Function, _compile
+from solarseg_cli.jit import Function, compiled
 
 BLOCK = 512  # points that stay in the first-level cache while every centre visits them
 
@@ -37,12 +37,12 @@ def step(function: Function) -> Function:
 
     Only kernels can call it, and it cannot allocate.
     """
-    return _compile(function, fastmath={"contract"}, **INLINED)
+    return compiled(function, fastmath={"contract"}, **INLINED)
 
 
 def summing_step(function: Function) -> Function:
     """Likewise, with sums that may be reordered so that they vectorise."""
-    return _compile(function, fastmath={"contract", "reassoc", "nsz"}, **INLINED)
+    return compiled(function, fastmath={"contract", "reassoc", "nsz"}, **INLINED)
 
 
 @step

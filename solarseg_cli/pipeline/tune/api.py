@@ -22,7 +22,7 @@ def tune(*, like: Any = None, **settings: Any) -> Tuning:
     chosen, reading = split_settings(settings, like=like is not None)
     if like is None:
         return run_study(make_study(chosen, None), [])
-    from solarseg_cli.pipeline.api import _job
+    from solarseg_cli.pipeline.api import job_of
 
-    with _job("segment", like, None, None, reading) as job:
+    with job_of("segment", like, None, None, reading) as job:
         return run_study(make_study(chosen, job), [job.images.name])
