@@ -9,6 +9,7 @@ from solarseg_cli.scalespace.grids import Options, make_plan
 from solarseg_cli.scalespace.maps import polynomial_map
 from solarseg_cli.scalespace.noise import NoiseModel, named
 from solarseg_cli.scalespace.result import ScaleSpace
+from solarseg_cli.scalespace.timeseries.whiteness import CORRELATED, correlation_score
 
 
 def regression(
@@ -25,6 +26,7 @@ def regression(
     """Where the smooth of y against x rises or falls; with ``derivative=2``, where it is convex or concave.
 
     ``error`` holds the standard deviations of y. ``gain`` and ``read_noise`` are for ``noise="poisson"``.
+    With neither ``noise`` nor ``error``, plainly correlated residuals get the noise model of ``timeseries``.
     """
     checks.one_of("derivative", derivative, (0, 1, 2))
     x, y, *errors = checks.complete(x, y, *([] if error is None else [error]))
@@ -33,5 +35,9 @@ def regression(
         from solarseg_cli.scalespace.curves.classic import classic_map
 
         return classic_map(x, y, plan, derivative)
+    if noise is None and error is None and correlation_score(x, y) >= CORRELATED:
+        from solarseg_cli.scalespace.timeseries.trends import correlated_regression
+
+        return correlated_regression(x, y, plan, derivative)
     model = noise if callable(noise) else named(noise, errors[0] if errors else None, gain, read_noise)
     return polynomial_map("regression", x, y, plan, model, derivative)

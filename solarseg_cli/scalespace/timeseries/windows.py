@@ -1,0 +1,155 @@
+"""Engine W for series: a statistic of sliding windows, judged against the same statistic of simulated noise.
+
+A window moves by an eighth of its length, so that all the rows of a map cost a few passes over the series.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
+
+import numpy as np
+from scipy.special import ndtr
+
+from solarseg_cli.errors import UsageError
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.features import find_features
+from solarseg_cli.scalespace.maps import shown
+from solarseg_cli.scalespace.noise import Draw
+from solarseg_cli.scalespace.result import Axis, ScaleSpace, signs
+from solarseg_cli.scalespace.thresholds import Multiplicity
+from solarseg_cli.scalespace.timeseries.sampling import Sampled
+from solarseg_cli.threads import spans
+
+STEPS_PER_WINDOW = 8
+RESAMPLES = 499
+BATCH_VALUES = 1 << 17
+POOLED_VALUES = 100_000  # of each row's null statistic
+MAX_WINDOWS = 40
+
+Statistic = Callable[[np.ndarray], list[np.ndarray]]  # from (series, sample) to (series, place) for each row
+
+
+class Testing(TypedDict, total=False):
+    significance: float
+    threshold: str | None
+    resamples: int | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Test:
+    """Those keywords, with their defaults."""
+
+    significance: float = 0.05
+    threshold: str | None = None
+    resamples: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        checks.share("significance", self.significance)
+
+    @property
+    def rule(self) -> str:
+        return self.threshold or "simulate-global"
+
+    @property
+    def count(self) -> int:
+        return self.resamples or max(RESAMPLES, math.ceil(2 / self.significance))
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return {"significance": self.significance, "threshold": self.rule, "seed": self.seed}
+
+
+def window_sizes(series: Sampled, given: Sequence[float] | None, first: int, least: int, most: int) -> np.ndarray:
+    """In samples. By default they double from ``first`` to a quarter of the series."""
+    if given is None:
+        return first * 2 ** np.arange(max(int(math.log2(len(series) / 4 / first)), 0) + 1)
+    sizes = np.unique(np.rint(np.asarray(given, float) / series.cadence))
+    if not (0 < len(sizes) <= MAX_WINDOWS and least <= sizes[0] and sizes[-1] <= most):
+        limits = f"{least} to {most} samples, which is {least * series.cadence:.4g} to {most * series.cadence:.4g}"
+        raise UsageError(f"windows must be 1 to {MAX_WINDOWS} lengths of {limits}")
+    return sizes.astype(int)
+
+
+def places(first: int, last: int, size: int) -> slice:
+    """Where a window of that size stops, from the first sample to the last."""
+    return slice(first, last + 1, max(size // STEPS_PER_WINDOW, 1))
+
+
+def running(values: np.ndarray) -> np.ndarray:
+    """Sums of the first 0, 1, ... n values."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=sums[..., 1:])
+    return sums
+
+
+def spread_out(rows: Sequence[np.ndarray], at: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:
+    """Each row's nearest value at every x, and NaN beyond its places."""
+    plane = np.full((len(rows), len(x)), np.nan, np.float32)
+    for out, row, own in zip(plane, rows, at, strict=True):
+        if len(own):
+            margin = max(own[-1] - own[-2] if len(own) > 1 else 0, x[1] - x[0]) * 0.501
+            inside = (x >= own[0] - margin) & (x <= own[-1] + margin)
+            out[inside] = row[np.searchsorted((own[1:] + own[:-1]) / 2, x[inside])]
+    return plane
+
+
+def _scorer(null: np.ndarray, independent: float) -> Callable[[np.ndarray], np.ndarray]:
+    """From a statistic to the N(0, 1) deviate with its tail; by a line beyond what the simulation can tell."""
+    levels = np.arange(0, 6, 0.25)
+    levels = levels[: max(np.count_nonzero(2 * ndtr(-levels) * min(independent, len(null)) >= 20), 5)]
+    knots = np.quantile(null, 1 - 2 * ndtr(-levels))
+    knots[0] = 0
+    slope = 1 / max(knots[-1] - knots[-5], 1e-300)
+    return lambda raw: np.sign(raw) * (np.interp(abs(raw), knots, levels) + slope * np.maximum(abs(raw) - knots[-1], 0))
+
+
+def simulated_null(statistic: Statistic, draw: Draw, length: int, test: Test) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The largest size of the statistic in each (draw, row), and a sample of its sizes for each row."""
+    random, maxima, pools = np.random.default_rng(test.seed), [], []
+    for part in spans(test.count, BATCH_VALUES // length):
+        rows = [np.abs(row) for row in statistic(draw(random, part.stop - part.start))]
+        maxima.append(np.transpose([row.max(axis=1) for row in rows]))
+        pools.append([row[:, :: 1 + row.shape[1] * test.count // POOLED_VALUES].flatten() for row in rows])
+    return np.concatenate(maxima), [np.concatenate(pool) for pool in zip(*pools, strict=True)]
+
+
+def scan(
+    observed: list[np.ndarray], null: tuple[np.ndarray, list[np.ndarray]], windows: np.ndarray
+) -> tuple[list[np.ndarray], Multiplicity]:
+    """Each row as normal scores, so that the rows compare. ``windows`` is how many of each fit into the series."""
+    maxima, pools = null
+    scorers = [_scorer(pool, len(maxima) * count) for pool, count in zip(pools, windows, strict=True)]
+    scored = np.transpose([score(column) for score, column in zip(scorers, maxima.T, strict=True)])
+    return [score(row) for score, row in zip(scorers, observed, strict=True)], Multiplicity(simulate=lambda: scored)
+
+
+def window_map(
+    method: str,
+    series: Sampled,
+    scale: Axis,
+    z: np.ndarray,
+    threshold: np.ndarray,
+    legend: Mapping[int, str],
+    info: Mapping[str, Any],
+    **parts: Any,
+) -> ScaleSpace:
+    """With a column for each sample. ``z`` is NaN where there is no test. A feature is placed where it is strongest."""
+    found = ScaleSpace(
+        method,
+        signs(z, threshold, np.isfinite(z)),
+        scale,
+        (Axis("x", series.x),),
+        statistic=z,
+        threshold=threshold,
+        legend=legend,
+        info=series.info | dict(info),
+        tables=shown(series.x, series.y),
+    )
+    return find_features(replace(found, **parts))
+
+
+def threshold_of(z: np.ndarray, multiplicity: Multiplicity, test: Test) -> np.ndarray:
+    return multiplicity.threshold(test.rule, test.significance, z, np.isfinite(z))
