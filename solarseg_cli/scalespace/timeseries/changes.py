@@ -13,12 +13,15 @@ from scipy.special import fdtr, ndtri
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, legend_of
 from solarseg_cli.scalespace.thresholds import Multiplicity
-from solarseg_cli.scalespace.timeseries import estimators, whittle
+from solarseg_cli.scalespace.timeseries import estimators, models, whittle
 from solarseg_cli.scalespace.timeseries import windows as w
-from solarseg_cli.scalespace.timeseries.sampling import Interval, without_gaps
+from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, without_gaps
+from solarseg_cli.scalespace.timeseries.whiteness import correlation_score, passes_for_white
+from solarseg_cli.scalespace.noise import difference_sd
 
 STATISTICS = ("mean", "variance", "acf1")
 CHANGE = legend_of("increase", "decrease")
+JUMP_SDS = 4.0  # a larger difference is a step, and no part of the noise
 BAND = 8  # Fourier frequencies
 WHITENING_ORDER = 12
 ROUNDING = 1e-12  # of a variance from running sums, relative to the series' own
@@ -58,6 +61,17 @@ def boundaries(x: np.ndarray, size: int) -> np.ndarray:
     return x[w.places(size, len(x) - size, size)]
 
 
+def _noise_beside_steps(series: Sampled, span: int) -> models.Noise:
+    """A step has the spectrum of a random walk, and must not be taken for one."""
+    if passes_for_white(series):  # but allow for as much correlation as the test could miss
+        phi = (max(correlation_score(series.x, series.y), 0) + 1) / np.sqrt(len(series))
+        sd = difference_sd(series.x, series.y)
+        return models.Noise("ar1", {"phi": float(phi), "sd": sd}, models.ar1(phi, span)[None])
+    steps = np.diff(series.y, prepend=series.y[0])
+    jumps = np.abs(steps - np.median(steps)) > JUMP_SDS * np.sqrt(2) * difference_sd(series.x, series.y)
+    return whittle.any_noise(replace(series, y=series.y - np.cumsum(steps * jumps)), span)
+
+
 def sinos(
     x: ArrayLike,
     y: ArrayLike,
@@ -78,7 +92,8 @@ def sinos(
     series, test = without_gaps(x, y, 64, within), w.Test(**options)
     sizes, quiet = w.window_sizes(series, windows, 16, 8, len(series) // 2), series.reference(reference)
     if noise == "auto":
-        model, remarks = whittle.any_noise(quiet, series.span), list[str]()
+        fit = _noise_beside_steps if statistic == "mean" and reference is None else whittle.any_noise
+        model, remarks = fit(quiet, series.span), list[str]()
     else:
         model, remarks = estimators.differenced(quiet, series.span)
     measure, at = contrast(statistic, sizes.tolist()), [boundaries(series.x, size) for size in sizes]
@@ -87,7 +102,9 @@ def sinos(
     z, estimate = (w.spread_out(rows, at, series.x) for rows in (scores, raw))
     info = {**test.info, **model.info, "tested statistic": statistic, "remarks": remarks}
     scale = Axis("length", sizes * series.cadence, log=True)
-    return w.window_map("sinos", series, scale, z, w.threshold_of(z, multiplicity, test), CHANGE, info, estimate=estimate)
+    return w.window_map(
+        "sinos", series, scale, z, w.threshold_of(z, multiplicity, test), CHANGE, info, estimate=estimate
+    )
 
 
 def _whitened(y: np.ndarray) -> np.ndarray:
@@ -136,7 +153,9 @@ def spectral_change(
     limit = w.threshold_of(z, Multiplicity(np.array([len(own) for own in at])), test)
     info = {"significance": significance, "threshold": test.rule, "noise": "stationary"}
     scale, arrays = Axis("length", sizes * series.cadence, log=True), {"frequency": frequency / series.cadence}
-    found = w.window_map("spectral-change", series, scale, z, limit, legend_of("change"), info, estimate=ratio, arrays=arrays)
+    found = w.window_map(
+        "spectral-change", series, scale, z, limit, legend_of("change"), info, estimate=ratio, arrays=arrays
+    )
 
     columns = np.minimum(np.searchsorted(series.x, found.features["position"]), len(series) - 1)
     cells = np.where(found.flagged, z, -1)[:, columns].argmax(axis=0), columns

@@ -93,11 +93,15 @@ def scale_derivative(
     power = (coefficients * passes) ** 2
     periods = 2 * count * cadence * power.sum(axis=1) / np.maximum(power @ np.arange(count), 1e-300)
     info = series.info | {
-        "components": [{"sd": float(sd), "period": float(period)} for sd, period in zip(parts.std(axis=1), periods, strict=True)]
+        "components": [
+            {"sd": float(sd), "period": float(period)} for sd, period in zip(parts.std(axis=1), periods, strict=True)
+        ]
     }
     scale, position = Axis("bandwidth", rows, log=True), (Axis("x", series.x),)
     classes = np.zeros(estimate.shape, np.int8)
-    found = ScaleSpace("scale-derivative", classes, scale, position, estimate=estimate, legend=LEVEL, info=info, tables=tables)
+    found = ScaleSpace(
+        "scale-derivative", classes, scale, position, estimate=estimate, legend=LEVEL, info=info, tables=tables
+    )
     if not bayes:
         return found
     signs = _credible_signs(series, roughness, passes, rule, credibility, draws, seed) * bool(np.ptp(series.y))

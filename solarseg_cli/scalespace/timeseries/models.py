@@ -81,5 +81,7 @@ class Noise:
         size = self._spectra.shape[1]
         waves = random.standard_normal((count, 2 * size), np.float32).view(np.complex64)
         waves[:, [0, -1]] *= np.sqrt(2)
-        spectra = self._spectra[:1] * self.amounts[0, 0] if self.amounts.size == 1 else self.amounts[models] @ self._spectra
+        spectra = (
+            self._spectra[:1] * self.amounts[0, 0] if self.amounts.size == 1 else self.amounts[models] @ self._spectra
+        )
         return fft.irfft(waves * np.sqrt(spectra * (size - 1)))[:, : self.shapes.shape[1]]

@@ -42,6 +42,18 @@ def _shifted_overlaps(upper: np.ndarray, lower: np.ndarray, shares: np.ndarray) 
     return np.concatenate([overlap(*(edge[own, shifts[:, part]] for edge in turned)).mean(axis=1) for part in batches])
 
 
+def _closed(curves: np.ndarray) -> np.ndarray:
+    """Standardised, after taking off the line that joins the ends. Else no shift but zero would be free of a jump."""
+    reach = max(curves.shape[1] // 100, 2)
+    climbs = curves[:, -reach:].mean(axis=1) - curves[:, :reach].mean(axis=1)
+    return _standardised(curves - np.outer(climbs, np.linspace(0, 1, curves.shape[1])))
+
+
+def _standardised(curves: np.ndarray) -> np.ndarray:
+    spreads = np.where(np.ptp(curves, axis=1), curves.std(axis=1), 1)
+    return (curves - curves.mean(axis=1, keepdims=True)) / spreads[:, None]
+
+
 def _association(pens: list[tuple[np.ndarray, np.ndarray]], test: w.Test) -> tuple[list[np.ndarray], np.ndarray]:
     """The mean overlap against that of random shifts, at every time of its row; and the threshold."""
     shares = np.random.default_rng(test.seed).random((test.count + 1, len(pens[0][0])))
@@ -81,7 +93,7 @@ def thick_pen(
     curves = series.y.reshape(len(series), -1).T
     if len(curves) > 1 and not np.ptp(curves, axis=1).all():
         raise BadInputError("a constant series has nothing in common with another")
-    curves = (curves - curves.mean(axis=1, keepdims=True)) / np.where(np.ptp(curves), curves.std(axis=1)[:, None], 1)
+    curves = _standardised(curves)
     sizes = np.array([size for size in THICKNESSES if size <= len(series) / 16])
     sizes = sizes if thickness is None else w.window_sizes(series, thickness, 1, 1, len(series) // 4)
     pens = [pen(curves, size, pen_scale) for size in sizes]
@@ -89,7 +101,7 @@ def thick_pen(
     means = {"thickness": sizes * series.cadence, "width": np.array([width.mean() for width in widths])}
     if len(curves) > 1:
         estimates, legend, info = [overlap(*edges) for edges in pens], legend_of("associated"), test.info
-        rows, limit = _association(pens, test)
+        rows, limit = _association([pen(_closed(curves), size, pen_scale) for size in sizes], test)
         means["overlap"] = np.array([row.mean() for row in estimates])
     else:
         estimates, legend = widths, legend_of("widening", "narrowing")

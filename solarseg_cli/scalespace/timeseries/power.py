@@ -99,7 +99,9 @@ def wavelet_power(
     ):
         classes = np.nan_to_num(w.spread_out(signs, places, series.x), nan=SPARSE).astype(np.int8)
         estimate, tables = w.spread_out(values, places, series.x), shown(series.x, series.y)
-        one = ScaleSpace("wavelet-power", classes, scale, (Axis("x", series.x),), legend=legend, info=info, tables=tables)
+        one = ScaleSpace(
+            "wavelet-power", classes, scale, (Axis("x", series.x),), legend=legend, info=info, tables=tables
+        )
         one = find_features(replace(one, estimate=estimate, statistic=estimate))
         one.features["level"] = np.searchsorted(scale.values, one.features["scale_min"]) + 1
         maps.append(replace(one, statistic=None))

@@ -36,7 +36,9 @@ def find_rises(watched: Watched, curve: int = 0, known: Sequence[Rise] = ()) -> 
                 rise = replace(rises[number], until=max(rises[number].until, (start + now) / 2))
                 # Of the windows that show it first, the narrowest dates it best.
                 fresh = number >= len(known) and rise.seen == now
-                rises[number] = replace(rise, start=start, slope=slope[cell], score=slope[cell] / sd[cell]) if fresh else rise
+                rises[number] = (
+                    replace(rise, start=start, slope=slope[cell], score=slope[cell] / sd[cell]) if fresh else rise
+                )
             elif slope[cell] - ongoing > threshold[cell] * sd[cell]:
                 rises.append(Rise(start, now, now, slope[cell], slope[cell] / sd[cell]))
             ongoing = max(ongoing, slope[cell])

@@ -20,10 +20,9 @@ from solarseg_cli.scalespace.timeseries import estimators, whittle
 from solarseg_cli.scalespace.timeseries.models import Noise
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, in_order, on_cadence, with_gaps
 from solarseg_cli.scalespace.timeseries.variances import Correlated
-from solarseg_cli.scalespace.timeseries.whiteness import CORRELATED, LEAST_POINTS, correlation_score
+from solarseg_cli.scalespace.timeseries.whiteness import LEAST_POINTS, passes_for_white
 
 AVERAGED_BEYOND = 1 << 14  # slots; a longer series is averaged in blocks far below the narrowest bandwidth
-TESTED_FROM = 100  # samples; with fewer, even a random walk can pass for white noise
 PILOT_SHARES = (0, 0.25, 0.5, 0.75)  # of the largest residual sum of squares (Rondonotti et al. 2007)
 PILOT_NODES = 20_001
 RANGES = {"phi": (-1, 1), "hurst": (0, 1), "index": (0, 4), "sd": (0, math.inf)}
@@ -73,7 +72,7 @@ def _pilot_maps(series: Sampled, plan: Plan, derivative: int, pilots: Sequence[f
         found = _map("timeseries", series, plan, estimators.from_residuals(series, residuals), derivative, True)
         found = found.with_table("residuals", shown(series.x, residuals)["data"])
         maps.append(found.noting(residual_share=float(shares[row])))
-    remark = "a narrow pilot takes noise for trend, so its features may be false; only the widest is a fair test"
+    remark = "a pilot takes slow noise for trend, so these features may be false; --noise auto is the test"
     return stack(maps, Axis("pilot", widths[chosen])).noting(remarks=[remark])
 
 
@@ -112,7 +111,7 @@ def timeseries(
     elif noise == "differenced":
         model, remarks = estimators.differenced(series.reference(reference), series.span, lags, order, penalty)
         found = _map("timeseries", series, plan, model, derivative, True).noting(remarks=remarks)
-    elif reference is None and len(series) >= TESTED_FROM and correlation_score(series.x, series.y) < CORRELATED:
+    elif reference is None and passes_for_white(series):
         found = polynomial_map("timeseries", series.x, series.y, plan, local, derivative)
         sd = float(np.std(np.diff(series.y)) / np.sqrt(2))
         found = found.noting(noise="white", noise_parameters={"sd": sd})

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import fft
 
 from solarseg_cli.scalespace.noise import MAD_TO_SD
-from solarseg_cli.scalespace.timeseries.sampling import in_order
+from solarseg_cli.scalespace.timeseries.sampling import Sampled, in_order
 
 CORRELATED = 2.6  # standard deviations, which independent noise passes once in 200 times
 LEAST_POINTS = 20
+TRUSTED_POINTS = 100, 400  # below the first even a random walk may pass, and below the second much else
 MOST_POINTS = 1 << 16  # of a longer series, some stretches are enough
 STRETCHES = 16
 SMOOTH_SAMPLES = 9.0  # the Gaussian that, taken off eight times, halves a wave of 25 samples
@@ -58,3 +59,11 @@ def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
     if len(terms) < LEAST_POINTS // 2 or not terms.any():
         return 0.0
     return float(terms.sum() / np.sqrt(variance * np.sum((terms - terms.mean()) ** 2) + 1e-300) * (1 - expected**2))
+
+
+def passes_for_white(series: Sampled) -> bool:
+    """For a series that is expected to be correlated, which gets the benefit of the doubt only if it is long."""
+    limit = CORRELATED * min(np.sqrt(len(series) / TRUSTED_POINTS[1]), 1)
+    if len(series) < TRUSTED_POINTS[0]:
+        return _is_noiseless(series.y)
+    return bool(correlation_score(series.x, series.y) < limit)

@@ -53,7 +53,9 @@ def _floors(shape: np.ndarray, index: float) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def candidates(families: tuple[str, ...], span: int, value: float | None = None, floor: float | None = None) -> Candidates:
+def candidates(
+    families: tuple[str, ...], span: int, value: float | None = None, floor: float | None = None
+) -> Candidates:
     """Each family has an equal share of the prior. ``value`` fixes its parameter."""
     require_span(span)
     shapes, rows, labels = [models.white(span)], [], list[tuple[str, dict[str, float]]]()
