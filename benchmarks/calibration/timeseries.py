@@ -78,6 +78,14 @@ def resonant(random, n=2048):
     return lfilter([1], [1, -1.9 * np.cos(2 * np.pi / 15), 0.95**2], white(random, n + 200))[200:]
 
 
+def burst(random):
+    return train(2048, 6, 768, 512) + white(random, 2048)
+
+
+def rises_and_falls_at_level_2(found):
+    return flags_near(found, 768, 128, 1, 1) and flags_near(found, 1280, 128, -1, 1)
+
+
 def three_sines(random):
     x = np.linspace(0, 8 * np.pi, 800)
     return x, np.sin(np.outer([6, 3, 1], x)), 0.3 * white(random, 800)
@@ -123,6 +131,17 @@ def uneven_regression(random):
     return regression(kept, lfilter([1], [1, -0.994], white(random, 21_000))[1000:][kept]).flagged.any()
 
 
+def alarm_in_a_tenth(noise, random):
+    """Whether there is an alarm in 1000 samples, if one is allowed in 10,000. That should be so 9.5 % of the time."""
+    watched = on(ts.watch, noise(random, 3100), false_alarm=10_000, first=2048)
+    return any(rise.seen >= 2100 for rise in ts.find_rises(watched))
+
+
+def prompt_alarm(random):
+    y = np.cumsum(white(random, 600)) + 12 * (np.arange(600) >= 550)
+    return [550 <= rise.seen <= 553 for rise in ts.find_rises(on(ts.watch, y, first=512))] == [True]
+
+
 def shared_sine(random, n=400):
     return 2 * np.sin(2 * np.pi * np.arange(n) / 270)[:, None] + random.standard_normal((n, 2))
 
@@ -136,6 +155,7 @@ BUMP = np.exp(-((T - 200) ** 2) / 200)
 FLARE = 8 * np.where(T < 200, np.exp(np.minimum(T - 200, 0) / 3), np.exp(-np.abs(T - 200) / 20))
 AR_1024, POWER_1024, WHITE_1024 = (partial(noise, n=1024) for noise in (ar, power_law, white))
 FGN_1024 = partial(fgn, n=1024)
+BURST = "sine of period 6 and 2σ for 512 samples, n = 2048"
 STATED = {"hurst": 0.8, "sd": 1.0}
 
 CASES = [
@@ -246,6 +266,11 @@ CASES = [
         lambda m: flags_near(m, 1664, 64),
         reference=(0, 1500),
     ),
+    null("wavelet", ts.wavelet, "fGn 0.8, n = 1024", FGN_1024),
+    null("wavelet", ts.wavelet, "power law 2, n = 1024", POWER_1024),
+    planted("wavelet", ts.wavelet, BURST, burst, rises_and_falls_at_level_2),
+    null("wavelet --inner sinos", ts.wavelet, "fGn 0.8, n = 1024", FGN_1024, inner="sinos"),
+    planted("wavelet --inner sinos", ts.wavelet, BURST, burst, rises_and_falls_at_level_2, inner="sinos"),
     null("spectrum", ts.spectrum, "white noise, n = 1024", WHITE_1024),
     Case("spectrum", "AR(1) 0.7, n = 1024: any rise", lambda r: rises(on(ts.spectrum, AR_1024(r))), quick=4),
     Case("spectrum", "power law 2, n = 1024: any rise", lambda r: rises(on(ts.spectrum, POWER_1024(r))), quick=4),
@@ -253,6 +278,8 @@ CASES = [
         "spectrum", ts.spectrum, "resonance of period 15, n = 2048", resonant, lambda m: has(m, "peak", 1 / 15, 0.01)
     ),
     null("spectral-change", ts.spectral_change, "AR(1) 0.7, n = 1024", AR_1024, quick=20),
+    null("spectral-change", ts.spectral_change, "steady resonance, n = 2048", resonant, quick=20),
+    planted("spectral-change", ts.spectral_change, BURST, burst, lambda m: flags_near(m, 768, 64)),
     null("spectral-change", ts.spectral_change, "power law 2, n = 1024", POWER_1024, quick=20),
     planted(
         "spectral-change",
@@ -277,4 +304,9 @@ CASES = [
     null("thick-pen", ts.thick_pen, "two independent AR(1) 0.7", pair(ar), quick=10),
     null("thick-pen", ts.thick_pen, "two independent power laws 2", pair(power_law), quick=10),
     planted("thick-pen", ts.thick_pen, "two series that share a slow sine of 2σ", shared_sine, rises),
+    *(
+        Case("causal --alarm", f"{words}, for a tenth of --false-alarm", partial(alarm_in_a_tenth, noise), False, 0.18)
+        for words, noise in (("white noise", white), ("AR(1) 0.7", ar), ("power law 2", power_law))
+    ),
+    Case("causal --alarm", "step of 12 in a unit random walk: one alarm, within 3 samples", prompt_alarm, True),
 ]

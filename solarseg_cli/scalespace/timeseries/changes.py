@@ -11,13 +11,13 @@ from scipy import fft
 from scipy.special import fdtr, ndtri
 
 from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.noise import difference_sd
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, legend_of
 from solarseg_cli.scalespace.thresholds import Multiplicity
 from solarseg_cli.scalespace.timeseries import estimators, models, whittle
 from solarseg_cli.scalespace.timeseries import windows as w
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, without_gaps
 from solarseg_cli.scalespace.timeseries.whiteness import correlation_score, passes_for_white
-from solarseg_cli.scalespace.noise import difference_sd
 
 STATISTICS = ("mean", "variance", "acf1")
 CHANGE = legend_of("increase", "decrease")
@@ -108,12 +108,17 @@ def sinos(
 
 
 def _whitened(y: np.ndarray) -> np.ndarray:
-    """One filter for the whole series changes no ratio of spectra, and stops a steep one from leaking.
+    """One filter for the whole series changes no ratio of spectra, and stops a steep or peaked one from leaking.
 
-    The first WHITENING_ORDER samples are lost.
+    It is fitted to the quieter stretches, so as not to cancel a passing wave. WHITENING_ORDER samples are lost.
     """
-    lagged = sliding_window_view(y - y.mean(), WHITENING_ORDER + 1)
-    return lagged[:, -1] - lagged[:, :-1] @ np.linalg.lstsq(lagged[:, :-1], lagged[:, -1], rcond=1e-10)[0]
+    y = (y - y.mean()) / (np.ptp(y) or 1)
+    y = y[1:] - y[:-1] * (y[1:] @ y[:-1]) / (y[:-1] @ y[:-1] + 1e-300)
+    size = 128 if len(y) > 500 else 64
+    frames = sliding_window_view(y, size)[:: size // 4] * np.hanning(size)
+    spectrum = np.quantile(np.abs(fft.rfft(frames)) ** 2, 0.35, axis=0)
+    lags = fft.irfft(spectrum + ROUNDING * spectrum.max() + 1e-100)[:WHITENING_ORDER]
+    return np.convolve(y, estimators.yule_walker(lags), "valid")
 
 
 def _strongest_band(y: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

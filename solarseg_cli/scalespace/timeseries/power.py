@@ -1,6 +1,7 @@
 """Credible wavelet power, and its change with time (after Divine and Godtliebsen 2007)."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from solarseg_cli.scalespace.credibility import RULES, credible
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.noise import MAD_TO_SD
-from solarseg_cli.scalespace.penalty import best_posterior
+from solarseg_cli.scalespace.penalty import Posterior, best_posterior, shrinkage
 from solarseg_cli.scalespace.result import SPARSE, Axis, ScaleSpace, legend_of, stack
 from solarseg_cli.scalespace.timeseries import models, pyramids, whittle
 from solarseg_cli.scalespace.timeseries import windows as w
@@ -20,7 +21,8 @@ from solarseg_cli.threads import spans
 
 NOISES = ("auto", "white", "ar1")
 SMOOTHED = 4  # coefficients
-KNOWN = 1e6  # degrees of freedom that fix a variance
+VARIANCE_DRAWS = 32  # series, from which a model's variance at each level is taken
+KNOWN = 1e9  # degrees of freedom that fix a variance
 LEGEND = legend_of("high or rising", "falling")
 
 
@@ -30,23 +32,58 @@ def _power(coefficients: np.ndarray) -> np.ndarray:
     return sum((squares[..., k : k + count] for k in range(1, SMOOTHED)), squares[..., :count]) / SMOOTHED
 
 
+def _robust_sd(coefficients: np.ndarray) -> np.ndarray:
+    spread = MAD_TO_SD * np.median(np.abs(coefficients), axis=-1, keepdims=True)
+    return np.where(spread > 0, spread, coefficients.std(axis=-1, keepdims=True))
+
+
 def _noise(series: Sampled, name: str, span: int) -> models.Noise:
     if name == "auto":
         return whittle.any_noise(series, span)
     if name == "ar1":
         return whittle.fit_noise(series, whittle.candidates((name,), span))
-    finest = pyramids.pyramid(series.y, 8)[0]
-    sd = float(MAD_TO_SD * np.median(np.abs(finest)) or finest.std()) + 1e-12 * np.abs(series.y).max() + 1e-100
+    sd = float(_robust_sd(pyramids.pyramid(series.y, 8)[0])[0])
     return models.Noise(name, {"sd": sd}, sd**2 * models.white(span)[None])
 
 
-def _posterior_power(coefficients: np.ndarray, draws: int, random: np.random.Generator) -> np.ndarray:
-    """(draw, time), for coefficients with noise of variance 1 and a random walk as their prior."""
+def _envelope(coefficients: np.ndarray) -> Posterior:
+    """Of coefficients whose noise has variance 1. Their signs flicker, so the random walk is their sizes' prior."""
     count = len(coefficients)
     roughness = (2 * np.sin(np.pi / 2 * np.arange(count) / count)) ** 2
-    posterior = best_posterior(fft.dct(coefficients, norm="ortho"), roughness, KNOWN, KNOWN)
-    drawn = (posterior.draw(random, part.stop - part.start) for part in spans(draws, w.BATCH_VALUES // count))
-    return np.concatenate([_power(fft.idct(np.clip(one, -1e8, 1e8).astype(np.float32), norm="ortho")) for one in drawn])
+    return best_posterior(fft.dct(np.minimum(np.abs(coefficients), 1e3), norm="ortho"), roughness, KNOWN, KNOWN)
+
+
+def _drawn_power(posterior: Posterior, draws: int, random: np.random.Generator) -> np.ndarray:
+    batches = spans(draws, w.BATCH_VALUES // len(posterior.roughness))
+    drawn = (posterior.draw(random, part.stop - part.start).astype(np.float32) for part in batches)
+    return np.concatenate([_power(fft.idct(one, norm="ortho")) for one in drawn])
+
+
+def _levels(
+    series: Sampled, noise: str, reference: Interval | None, test: w.Test
+) -> tuple[list[Posterior], np.ndarray, np.ndarray, dict[str, Any]]:
+    """Each level's envelope, its noise deviation, and the power that the envelope of noise alone rarely passes."""
+    levels, rounding = pyramids.pyramid(series.y), 1e-12 * np.abs(series.y).max() + 1e-100
+    own = noise == "auto" and reference is None  # each level is its own measure, whatever the spectrum
+    if own:
+        model, sds = models.Noise("", {}, models.white(len(series))[None]), [_robust_sd(one)[0] for one in levels]
+        info = {"noise": "by level", "noise_parameters": {f"sd{j}": float(sd) for j, sd in enumerate(sds, 1)}}
+    else:
+        model = _noise(series.reference(reference), noise, len(series))
+        drawn = model.draw(np.random.default_rng([test.seed, 2]), VARIANCE_DRAWS)
+        sds, info = [one.std() for one in pyramids.pyramid(drawn)], model.info
+    envelopes = [_envelope(level / (sd + rounding)) for level, sd in zip(levels, sds, strict=True)]
+
+    def statistic(drawn: np.ndarray) -> list[np.ndarray]:
+        rows = []
+        for level, sd, envelope in zip(pyramids.pyramid(drawn), sds, envelopes, strict=True):
+            sizes = fft.dct(np.abs(level) / (_robust_sd(level) if own else sd + rounding))
+            rows.append(_power(fft.idct(sizes * shrinkage(envelope.roughness, envelope.penalty))))
+        return rows
+
+    each = replace(test, significance=test.significance / len(levels))
+    maxima = w.simulated_null(statistic, model.draw, len(series), each)[0]
+    return envelopes, np.array(sds), thresholds.simulated(maxima, each.significance, False), info
 
 
 def wavelet_power(
@@ -71,28 +108,23 @@ def wavelet_power(
     checks.one_of("rule", rule, RULES)
     checks.share("credibility", credibility)
     series, test = without_gaps(x, y, pyramids.LEAST_SAMPLES, within), w.Test(significance, seed=seed)
-    model = _noise(series.reference(reference), noise, series.span)
-    levels, random = pyramids.pyramid(series.y), np.random.default_rng([seed, 1])
-    maxima, pools = w.simulated_null(
-        lambda drawn: [_power(level) for level in pyramids.pyramid(drawn)], model.draw, len(series), test
-    )
-    variances = np.array([pool.mean() for pool in pools])
-    background = thresholds.simulated(maxima / variances, significance, True)
+    levels, sds, background, noted = _levels(series, noise, reference, test)
+    random = np.random.default_rng([seed, 1])
 
     high, change, means, slopes, at, between = [], [], [], [], [], []
-    for number, (level, variance, limit) in enumerate(zip(levels, variances, background, strict=True), 1):
-        power = _posterior_power(level / np.sqrt(variance), draws, random)
+    for number, (level, limit) in enumerate(zip(levels, background, strict=True), 1):
+        power = _drawn_power(level, draws, random)
         high.append((power > limit).mean(axis=0) >= credibility)
         means.append(power.mean(axis=0))
         slope = (power[:, SMOOTHED:] - power[:, :-SMOOTHED]) / SMOOTHED
         change.append(credible(slope, rule, 1 - (1 - credibility) / len(levels)))
         slopes.append(slope.mean(axis=0))
-        centres = pyramids.centres(series.x, number, len(level))
+        centres = pyramids.centres(series.x, number, len(level.roughness))
         at.append((centres[SMOOTHED - 1 :] + centres[: 1 - SMOOTHED]) / 2)
         between.append((at[-1][SMOOTHED:] + at[-1][:-SMOOTHED]) / 2)
 
     scale, maps = Axis("period", pyramids.periods(len(levels), series.cadence), log=True), []
-    info = {**series.info, **model.info, **test.info, "rule": rule, "credibility": credibility}
+    info = {**series.info, **noted, **test.info, "rule": rule, "credibility": credibility}
     for signs, values, places, legend in (
         (high, means, at, legend_of("wave train")),
         (change, slopes, between, legend_of("growth", "decay")),
@@ -106,5 +138,5 @@ def wavelet_power(
         one.features["level"] = np.searchsorted(scale.values, one.features["scale_min"]) + 1
         maps.append(replace(one, statistic=None))
     both = replace(stack(maps, Axis("map", np.array(["power", "slope"]))), legend=LEGEND, tables=maps[0].tables)
-    table = {"level": np.arange(len(levels)) + 1, "noise_power": variances, "background": background * variances}
+    table = {"level": np.arange(len(levels)) + 1, "noise_sd": sds, "background": background}
     return both.with_table("levels", table)

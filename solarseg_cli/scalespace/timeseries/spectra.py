@@ -126,5 +126,6 @@ def spectrum(
         tables={"data": {"x": frequencies, "y": np.log10(density)}},
     )
     found = find_features(found)
-    found.features["period"] = 1 / found.features["position"]
+    turning = np.isin(found.features["kind"], ("peak", "trough"))
+    found.features["period"] = np.where(turning, 1 / found.features["position"], np.nan)
     return found

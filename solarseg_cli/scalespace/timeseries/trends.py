@@ -23,7 +23,7 @@ from solarseg_cli.scalespace.timeseries.variances import Correlated
 from solarseg_cli.scalespace.timeseries.whiteness import LEAST_POINTS, passes_for_white
 
 AVERAGED_BEYOND = 1 << 14  # slots; a longer series is averaged in blocks far below the narrowest bandwidth
-PILOT_SHARES = (0, 0.25, 0.5, 0.75)  # of the largest residual sum of squares (Rondonotti et al. 2007)
+PILOT_SHARES = (0.75, 0.5, 0.25)  # of the largest residual sum of squares (Rondonotti et al. 2007); and the widest
 PILOT_NODES = 20_001
 RANGES = {"phi": (-1, 1), "hurst": (0, 1), "index": (0, 4), "sd": (0, math.inf)}
 
@@ -62,7 +62,7 @@ def _pilot_maps(series: Sampled, plan: Plan, derivative: int, pilots: Sequence[f
     fit = LocalPolynomial(bin_pairs(series.x, series.y, Plan(nodes, widths)), widths)
     smooths = np.array([np.interp(series.x, fit.data.lattice.nodes, row) for row in fit.fitted]) + fit.data.offset
     squares = ((series.y - smooths) ** 2).sum(axis=1)
-    shares, chosen = squares / (squares.max() + 1e-300), list[int]()
+    shares, chosen = squares / (squares.max() + 1e-300), [len(widths) - 1]
     for wanted in PILOT_SHARES:
         chosen.append(next((int(row) for row in np.argsort(np.abs(shares - wanted)) if row not in chosen), 0))
     chosen = sorted(chosen) if pilots is None else list(range(len(widths)))
@@ -72,7 +72,7 @@ def _pilot_maps(series: Sampled, plan: Plan, derivative: int, pilots: Sequence[f
         found = _map("timeseries", series, plan, estimators.from_residuals(series, residuals), derivative, True)
         found = found.with_table("residuals", shown(series.x, residuals)["data"])
         maps.append(found.noting(residual_share=float(shares[row])))
-    remark = "a pilot takes slow noise for trend, so these features may be false; --noise auto is the test"
+    remark = "a narrow pilot takes slow noise for trend, so its features may be false; only the widest is a test"
     return stack(maps, Axis("pilot", widths[chosen])).noting(remarks=[remark])
 
 

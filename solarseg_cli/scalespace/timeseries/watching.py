@@ -16,7 +16,7 @@ from solarseg_cli.scalespace.noise import MAD_TO_SD
 
 WINDOWS = (4, 8, 16, 32, 64)  # samples
 HISTORY = 2048  # samples
-REFRESH = 128  # samples between estimates of the noise, once there are 16 times as many
+REFRESH = 128  # samples between estimates of the noise, once there are eight times as many
 FALSE_ALARM_SAMPLES = 10_000  # if no time is given
 LEAST_DOF = 4
 CLIPPED_SDS, COMMON = 3.5, 0.05  # earlier events count as no more than this, unless they fill that share of the time
@@ -43,12 +43,17 @@ def step_weights(size: int) -> np.ndarray:
 
 
 def crossing_level(rate: np.ndarray, correlation: np.ndarray, dof: np.ndarray) -> np.ndarray:
-    """What a stationary series of Student's t crosses upwards so often per sample; Owen's T function for t, inverted."""
+    """What a stationary series of Student's t crosses upwards so often per sample: Owen's T for t, inverted."""
     widest, share = np.arccos(np.clip(correlation, -1, 1 - 1e-6)) / 2, np.ones_like(correlation)
     for _ in range(4):
         square = dof * np.expm1(np.maximum(2 / dof * np.log(widest * share / np.pi / rate), 1 / dof))
         share = np.mean(((dof + square) / (dof + square / np.cos(ANGLES * widest) ** 2)) ** (dof / 2), axis=0)
     return np.sqrt(square)
+
+
+def lead_in(first: int, history: int = HISTORY) -> int:
+    """The sample from which a series must be given, for the same result from ``first`` on as the whole would give."""
+    return max((first - max(history, 8 * REFRESH)) // REFRESH, 0) * REFRESH
 
 
 def _periods(first: int, count: int) -> Iterator[slice]:

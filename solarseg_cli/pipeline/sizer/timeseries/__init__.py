@@ -1,0 +1,1 @@
+"""The methods of ``sizer`` for time series, and its alarm."""

@@ -1,0 +1,59 @@
+"""What the alarm remembers between runs: how far it has looked, and which rises it has announced."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from solarseg_cli.atomic import require_writable, write_bytes
+from solarseg_cli.errors import BadInputError
+from solarseg_cli.locks import locked
+from solarseg_cli.scalespace.timeseries.rises import Rise
+
+FORMAT = "solarseg alarm 1"
+
+
+@dataclass
+class Memory:
+    """Dates are seconds since 1970."""
+
+    seen: dict[str, float] = field(default_factory=dict)  # the last x, for each choice of curves
+    rises: dict[str, list[Rise]] = field(default_factory=dict)  # for each curve
+
+    def as_bytes(self) -> bytes:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1).encode()
+
+
+def _read(path: Path) -> Memory:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError
+        return Memory(
+            {key: float(last) for key, last in stored["seen"].items()},
+            {
+                curve: [Rise(**{key: float(value) for key, value in one.items()}) for one in rises]
+                for curve, rises in stored["rises"].items()
+            },
+        )
+    except FileNotFoundError:
+        return Memory()
+    except OSError as error:
+        raise BadInputError(f"{path}: cannot read it ({error.strerror})") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        advice = "choose another --state, or delete it to start afresh and hear of every rise again"
+        raise BadInputError(f"{path}: this is not the state of an alarm; {advice}") from None
+
+
+@contextmanager
+def remembering(path: Path) -> Iterator[Memory]:
+    """Runs take turns. The memory is saved if the run succeeds and has changed it."""
+    require_writable(path, overwrite=True)
+    _read(path)  # before a lock is left beside a file that is not ours
+    with locked(path.resolve().with_name(f".{path.resolve().name}.lock")):
+        memory = _read(path)
+        before = memory.as_bytes()
+        yield memory
+        if (after := memory.as_bytes()) != before:
+            write_bytes(path, after, sole_writer=True)

@@ -1,0 +1,100 @@
+"""Wavelet SiZer and SiNos: where the activity within one band of periods changes (Park et al. 2007)."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solarseg_cli.errors import UsageError
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.grids import SCALES
+from solarseg_cli.scalespace.maps import shown
+from solarseg_cli.scalespace.result import Axis, ScaleSpace, stack
+from solarseg_cli.scalespace.timeseries import pyramids
+from solarseg_cli.scalespace.timeseries import windows as w
+from solarseg_cli.scalespace.timeseries.changes import CHANGE, boundaries
+from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, without_gaps
+
+RULES = {
+    "sizer": ("global", "rowwise", "blocks", "pointwise", "fdr", "hochberg"),
+    "sinos": ("simulate-global", "simulate-row", "pointwise", "fdr", "hochberg"),
+}
+LEAST_WINDOW = 8  # coefficients
+
+
+def _sizer(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -> ScaleSpace:
+    """The squares are χ² with one degree of freedom, which is a gamma law of dispersion 2."""
+    from solarseg_cli.scalespace.curves.likelihoods import likelihood
+
+    first, last = series.x[[0, -1]]
+    locations = min(max(len(series) // 8, 101), 401)
+    widths = np.geomspace(2 * (last - first) / (locations - 1), last - first, SCALES)
+    return likelihood(
+        at,
+        squares,
+        family="gamma",
+        dispersion=2.0,
+        grid=(first, last, locations),
+        bandwidths=widths,
+        significance=test.significance,
+        threshold=test.threshold,
+    )
+
+
+def _log_ratios(sizes: np.ndarray, squares: np.ndarray) -> list[np.ndarray]:
+    """Of the mean square in the right window to that in the left."""
+    sums, count, rows = w.running(squares), squares.shape[1], []
+    for size in sizes:
+        start, middle, end = (sums[:, w.places(k * size, count + (k - 2) * size, size)] for k in range(3))
+        rows.append(np.log((end - middle + 1e-14 * sums[:, -1:]) / (middle - start + 1e-14 * sums[:, -1:])))
+    return rows
+
+
+def _sinos(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -> ScaleSpace:
+    """All levels have the same windows in time, which at a coarse level may hold too few coefficients."""
+    lengths = w.window_sizes(series, None, 2 * LEAST_WINDOW, 0, 0)
+    sizes = lengths // 2 ** round(np.log2(len(series) / len(at)))
+    rows = (sizes >= LEAST_WINDOW) & (2 * sizes <= len(squares))
+    z, limit = np.full((len(lengths), len(series)), np.nan, np.float32), np.full(len(lengths), np.inf)
+    if rows.any():
+        ratios = partial(_log_ratios, sizes[rows])
+        null = w.simulated_null(ratios, lambda random, count: random.chisquare(1, (count, len(at))), len(at), test)
+        scores, multiplicity = w.scan([row[0] for row in ratios(squares[None])], null, len(at) / sizes[rows])
+        z[rows] = w.spread_out(scores, [boundaries(at, size) for size in sizes[rows]], series.x)
+        limit[rows] = w.threshold_of(z[rows], multiplicity, test)
+    return w.window_map(
+        "wavelet", series, Axis("length", lengths * series.cadence, log=True), z, limit, CHANGE, test.info
+    )
+
+
+def wavelet(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    inner: str = "sizer",
+    within: Interval | None = None,
+    significance: float = 0.05,
+    threshold: str | None = None,
+    seed: int = 0,
+) -> ScaleSpace:
+    """A map of the squared wavelet coefficients of each level. Level j holds periods of 2^j to 2^(j+1) samples."""
+    checks.one_of("inner", inner, RULES)
+    rule = threshold or RULES[inner][0]
+    if rule not in RULES[inner]:
+        raise UsageError(f"with --inner {inner}, the threshold must be one of {', '.join(RULES[inner])}")
+    series = without_gaps(x, y, pyramids.LEAST_SAMPLES, within)
+    levels, test, maps = pyramids.pyramid(series.y), w.Test(significance, rule, seed=seed), []
+    if "global" in rule:
+        test = replace(test, significance=significance / len(levels))
+    for number, level in enumerate(levels, 1):
+        at, squares = pyramids.centres(series.x, number, len(level)), level**2 + (1e-12 * np.abs(series.y).max()) ** 2
+        found = (_sizer if inner == "sizer" else _sinos)(series, at, np.maximum(squares, 1e-200), test)
+        maps.append(replace(found, method="wavelet", tables=shown(at, squares)))
+    periods = pyramids.periods(len(levels), series.cadence)
+    found = stack(maps, Axis("level", np.arange(len(levels)) + 1))
+    found.features["period"] = periods[found.features["level"] - 1]
+    noise = {"noise": "stationary", "noise_parameters": {"wavelet": pyramids.WAVELET}}
+    return found.noting(
+        **series.info, **noise, significance=significance, inner=inner, smooth_of="power", periods=periods.tolist()
+    )
