@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator
 
 from solarseg_cli.scalespace.result import CURVATURE, UP, Axis, Columns, ScaleSpace
 
@@ -70,7 +71,7 @@ def own_rows(found: ScaleSpace, table: Columns, index: tuple[int, ...]) -> Colum
 def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> None:
     """The data, and a smooth for each scale. A sample is drawn as a strip of points below its densities."""
     axis, data = found.position[0], own_rows(found, found.tables.get("data", {}), index)
-    style: dict[str, Any] = {"color": "#2a8a3e", "linestyle": "", "marker": ".", "rasterized": True}
+    style: dict[str, Any] = {"color": "#2a8a3e", "linestyle": "", "marker": ".", "rasterized": True, "zorder": 2.1}
     style["markersize"] = 4 if len(data.get("x", ())) < 1000 else 1.5
     if "group" in data:
         for group in dict.fromkeys(data["group"]):
@@ -81,6 +82,8 @@ def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> N
     elif "y" in data:
         axes.plot(along(axis, data["x"]), data["y"], alpha=0.6, **style)
     elif data:
+        if found.smooth is None:
+            axes.hist(along(axis, data["x"]), 50, density=True, color="#c5d0f0")
         heights = np.random.default_rng(0).uniform(0.01, 0.08, len(data["x"]))
         axes.plot(along(axis, data["x"]), heights, alpha=0.5, transform=axes.get_xaxis_transform(), **style)
     if found.smooth is not None:
@@ -88,7 +91,7 @@ def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> N
         if "y" in data and found.ess is not None:  # a fit far from any data runs wild
             smooths = np.where(found.ess[index] >= 1, smooths, np.nan)
         axes.plot(along(axis, axis.values), smooths.T, color="#1f4fd8", linewidth=0.6, alpha=0.6)
-        axes.plot(along(axis, axis.values), smooths[len(smooths) // 3], color="black", linewidth=1.4)
+        axes.plot(along(axis, axis.values), smooths[len(smooths) // 3], color="black", linewidth=1.4, zorder=3)
     name = found.info.get("smooth_of") or found.info.get("y") or ("y" if "y" in data else "density")
     axes.set_ylabel(plain(name if isinstance(name, str) else name[index[0]]))
 
@@ -99,6 +102,10 @@ def draw_classes(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = (), pal
     cells = along(axis, edges(axis)), edges(found.scale), found.classes[index]
     axes.pcolormesh(*cells, cmap=colours, vmin=-1.5, vmax=2.5, rasterized=True)
     axes.set(yscale="log" if found.scale.log else "linear", ylabel=axis_label(found.scale))
+    if found.scale.log:
+        decades = np.log10(cells[1][-1] / cells[1][0])
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,)))
+        axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
     if axis.log:
         axes.set_xscale("log")
     axes.set_xlim(cells[0][0], cells[0][-1])

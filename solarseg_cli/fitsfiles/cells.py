@@ -9,13 +9,15 @@ import numpy as np
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.times import parse_time
 
-MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "nat", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
+BLANKS = ("", "nan", "na", "n/a", "null", "none", "nat", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
+MISSING = (*BLANKS, "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # and a spreadsheet's errors
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "f": 0.0}
 SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u202f\u2019"))
 NUMBER = re.compile(r"[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?") for mark in ".,"}
 SPACED = re.compile(r"\S+|[+\u2212-]?\d{1,3}(\s\d{3})+([.,]\d*)?")
 DATE = re.compile(r"\d+[-./]\d+[-./]\d+|\d{8}[T_ ]\d\d|(?=.*\d{4}).*\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)")
+ONE_TIME = re.compile(r"(\d|[a-z]{3,9} \d\d?,?)[^,;|\t]*")
 CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d*)?))?")
 
 
@@ -33,7 +35,7 @@ def is_number(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """A number or a time, as opposed to a name."""
     cell = cell.strip().lower()
-    return is_number(cell) or bool(CLOCK.fullmatch(cell) or (cell[:1].isdigit() and DATE.match(cell)))
+    return is_number(cell) or bool(CLOCK.fullmatch(cell) or (DATE.match(cell) and ONE_TIME.fullmatch(cell)))
 
 
 def decimal_mark(cells: list[str]) -> str:
@@ -91,6 +93,11 @@ def holds_times(values: np.ndarray) -> bool:
         return values.dtype.kind == "M"
     first = next((cell for cell in map(str.lower, _words(values[:1000])) if cell not in MISSING), "")
     return bool(DATE.match(first)) and not is_number(first)
+
+
+def holds_values(values: np.ndarray) -> bool:
+    """Numbers or times, as opposed to remarks."""
+    return values.ndim == 1 and (values.dtype.kind not in "OSUT" or any(map(is_value, _words(values[:100]))))
 
 
 def as_times(values: np.ndarray, where: str) -> np.ndarray:

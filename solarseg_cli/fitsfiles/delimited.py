@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass
@@ -18,7 +19,8 @@ HEAD_BYTES = 1 << 18  # the layout is told from these
 HEAD_ROWS = 200
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 SEPARATORS = ("\t", ";", "|", " ", ",")  # where two fit equally well, the first: "1,5 2,5" has decimal commas
-COMMENTS = ("#", "%", "//", "!")
+COMMENT = re.compile(r'(?m)^[ "]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|!|```).*|[ \t]+#[ \t].*')
+DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 
 
 @dataclass(frozen=True)
@@ -42,30 +44,51 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip('" ').startswith(COMMENTS) and not line.upper().startswith("#N/A")
+    return bool(COMMENT.match(line))
+
+
+class _Uncommented(io.TextIOWrapper):
+    def read(self, size: int | None = -1) -> str:
+        text = super().read(size) + self.readline()
+        return COMMENT.sub("", text) if any(mark in text for mark in ("#", "%", "//", "!", "`")) else text
 
 
 def _trimmed(row: list[str]) -> list[str]:
     return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
 
 
-def _header(lines: list[str], separator: str, width: int, valued: list[int]) -> tuple[list[str], list[str]]:
-    """Of the lines above the data: names, and the units that may stand below them. A title leaves cells empty."""
-    rows: list[list[str]] = []
-    for line in reversed([line for line in lines if line.strip(' \t,;|-=+"')]):
-        row = _split(line.lstrip("#%/! ") if _is_comment(line) else line, separator)
-        named = len(row) >= width and len(_trimmed(row)) <= width + 5 and all(row[at] for at in valued if at)
-        if named and separator == " " and len(row) != width:
-            named = False
-        if named and not (rows and _is_comment(line)):
-            rows.append(row)
-            if _is_comment(line):
-                break
-        elif rows or (len(row) < width and not _is_comment(line)):
+def _clock_column(row: list[str]) -> int | None:
+    """Where a time of day follows its date."""
+    return next((k for k in range(1, len(row)) if DAY.fullmatch(row[k - 1]) and cells.CLOCK.fullmatch(row[k])), None)
+
+
+def _named_rows(lines: list[str], separator: str, sample: list[str], valued: list[int]) -> dict[int, list[str]]:
+    """The lines just above the data that have a word for each column, nearest first. A title leaves cells empty."""
+    rows: dict[int, list[str]] = {}
+    for at in reversed([at for at, line in enumerate(lines) if line.strip(' \t,;|-=+"')]):
+        comment = _is_comment(lines[at])
+        row = _split(lines[at].lstrip("#%/! ") if comment else COMMENT.sub("", lines[at]), separator)
+        if separator == " " and len(row) == len(sample) - 1 and (clock := _clock_column(sample)):
+            row.insert(clock, row[clock - 1])  # one name for a date and its time
+        fits = len(row) == len(sample) if separator == " " or comment else len(row) >= len(_trimmed(sample))
+        named = fits and all(k < len(row) and row[k] for k in valued if k)
+        if named and not comment:
+            rows[at] = row
+        elif named and not rows:
+            return {at: row}
+        elif rows or not comment:
             break
-    if len(rows) > 1 and all(len(cell) < 12 or cell[0] in "[(" for cell in rows[0]) and _are_units(rows[0]):
-        return rows[1], [cell.strip("[]()") for cell in rows[0]]
-    return (rows[0] if rows else []), []
+    return rows
+
+
+def _header(rows: dict[int, list[str]], first: int) -> tuple[int, list[str], list[str]]:
+    """The first line of data, the names, and the units that may stand below them."""
+    (at, nearest), *above = rows.items() or [(first, [])]
+    if above and _are_units(nearest):
+        return first, above[0][1], [cell.strip("[]()") for cell in nearest]
+    if above and any(cells.is_value(cell) or re.search(r"\d\W\d", cell) for cell in nearest):
+        return _header(dict(above), at)  # a row of data with a bad cell, which must be reported and not skipped
+    return first, nearest, []
 
 
 def _are_units(row: list[str]) -> bool:
@@ -74,7 +97,7 @@ def _are_units(row: list[str]) -> bool:
 
 
 def _layout(lines: list[str], separator: str) -> Layout | None:
-    split = {at: _split(line, separator) for at, line in enumerate(lines) if not _is_comment(line)}
+    split = {at: _split(COMMENT.sub("", line), separator) for at, line in enumerate(lines) if not _is_comment(line)}
     split = {at: row for at, row in split.items() if any(row)}
     marks = {at: [cells.is_value(cell) for cell in row] for at, row in split.items()}
     data = [at for at in split if any(marks[at])]
@@ -91,9 +114,9 @@ def _layout(lines: list[str], separator: str) -> Layout | None:
     good = [at for at in data if is_data(at)]
     if not (valued and good):
         return None
-    names, units = _header(lines[: good[0]], separator, width, valued)
+    first, names, units = _header(_named_rows(lines[: good[0]], separator, split[good[0]], valued), good[0])
     fit = len(good) / sum(at >= good[0] for at in split) * (1 + len(valued) / width + bool(names))
-    return Layout(separator, good[0], names, units, [split[at] for at in good], fit)
+    return Layout(separator, first, names, units, [split[at] for at in good], fit)
 
 
 def _names(layout: Layout) -> list[str]:
@@ -126,7 +149,7 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
         decimal = decimal or ("," if layout.separator == ";" and "," in "".join(map("".join, layout.rows)) else "")
         names = _names(layout)
         file.seek(0)
-        stream = io.TextIOWrapper(file, "utf-8-sig" if text.encoding in ENCODINGS[:2] else text.encoding, "replace")  # type: ignore[type-var]
+        stream = _Uncommented(file, "utf-8-sig" if text.encoding in ENCODINGS[:2] else text.encoding, "replace")  # type: ignore[type-var]
         for _ in range(layout.first):
             stream.readline()
         frame = pd.read_csv(
@@ -134,7 +157,6 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
             sep=r"\s+" if layout.separator == " " else layout.separator,
             names=names,
             index_col=False,
-            comment="#",
             decimal=decimal or ".",
             skipinitialspace=True,
             float_precision="round_trip",
@@ -142,4 +164,9 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
     frame = frame.dropna(how="all")
     unnamed = [name for number, name in enumerate(names, 1) if name == str(number)]
     columns = {name: frame[name].to_numpy() for name in names if name not in unnamed or frame[name].notna().any()}
+    if clock := _clock_column(layout.rows[0]):
+        day, time = names[clock - 1 : clock + 1]
+        columns[day] = (frame[day] + " " + frame[time]).to_numpy()
+        columns[time] = columns[day]
+        del columns[time if time.startswith(day) or time in unnamed else day]
     return columns, dict(zip(names, layout.units, strict=False)), decimal

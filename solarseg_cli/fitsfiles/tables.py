@@ -64,6 +64,12 @@ class Table:
         hint = f"did you mean {close[0]!r}?" if close else f"there are {self.listing()}"
         raise UsageError(f"{self.path}: there is no column {name!r}; {hint}")
 
+    def plottable(self) -> list[str]:
+        """The columns of numbers or times, but for an unnamed index before named ones; or else all."""
+        names = [name for name, values in self.columns.items() if cells.holds_values(values)]
+        indexed = names[:1] == ["1"] and not all(name.isdecimal() for name in names)
+        return names[indexed:] or list(self.columns)
+
     def listing(self) -> str:
         return ", ".join(list(self.columns)[:20]) + (", ..." if len(self.columns) > 20 else "")
 

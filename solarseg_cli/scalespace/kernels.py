@@ -30,8 +30,9 @@ class Kernel(Protocol):
 
 
 class GaussianKernel:
-    def __init__(self, lattice: Lattice, bandwidths: np.ndarray) -> None:
-        self.gaussians, self.window, self.widths = Gaussians(lattice, bandwidths), lattice.window, bandwidths[:, None]
+    def __init__(self, lattice: Lattice, bandwidths: np.ndarray, reach: float = np.inf) -> None:
+        self.gaussians = Gaussians(lattice, bandwidths, reach=reach)
+        self.window, self.widths = lattice.window, bandwidths[:, None]
 
     def sums(self, values: np.ndarray, derivative: int, times: int = 1) -> np.ndarray:
         factors = polynomial.polypow(hermite_e.herme2poly([0] * derivative + [1]), times)

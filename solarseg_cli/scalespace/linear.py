@@ -24,14 +24,14 @@ def gaussian(u: np.ndarray, side: int = 0) -> np.ndarray:
 class Gaussians:
     """Sums over the nodes of u^power exp(-u²/2)^times, where u is the distance to the node in bandwidths.
 
-    A ``side`` of -1 or +1 takes only the nodes to the left or to the right.
+    A ``side`` of -1 or +1 takes only the nodes to the left or to the right, and ``reach`` only the near ones.
     """
 
-    def __init__(self, lattice: Lattice, bandwidths: np.ndarray, side: int = 0) -> None:
+    def __init__(self, lattice: Lattice, bandwidths: np.ndarray, side: int = 0, reach: float = np.inf) -> None:
         self.size, self.length = lattice.size, fft.next_fast_len(2 * lattice.size - 1, real=True)
         lags = fft.fftfreq(self.length, 1 / self.length)
         self._u = -lags * lattice.step / bandwidths[:, None]
-        self._kernel = gaussian(self._u, side)
+        self._kernel = gaussian(self._u, side) * (np.abs(self._u) <= reach)
         self._spectra: dict[tuple[int, int], np.ndarray] = {}
 
     def _spectrum(self, power: int, times: int) -> np.ndarray:

@@ -82,6 +82,7 @@ class Multiplicity:
     blocks: np.ndarray | None = None  # per row
     bootstrap: Callable[[], np.ndarray] | None = None  # the largest |statistic| of each (draw, row)
     simulate: Callable[[], np.ndarray] | None = None
+    with_sparse: bool = False  # whether fdr and hochberg count the untested cells too
 
     def threshold(self, rule: str, significance: float, z: np.ndarray, usable: np.ndarray) -> np.ndarray:
         """For each row of a statistic that is N(0, 1) under the null."""
@@ -89,7 +90,7 @@ class Multiplicity:
         if rule == "pointwise":
             return quantile_for(np.ones(len(z)), significance)
         if rule in ("fdr", "hochberg"):
-            rows = (2 * ndtr(-np.abs(row[ok])) for row, ok in zip(z, usable, strict=True))
+            rows = (2 * ndtr(-np.abs(row[ok | self.with_sparse])) for row, ok in zip(z, usable, strict=True))
             return -ndtri(np.array([step_up(p, significance, rule) for p in rows]) / 2)
         if rule == "blocks" and self.blocks is not None:
             return quantile_for(self.blocks, significance)

@@ -23,15 +23,14 @@ def split_names(table: Table, given: tuple[str, ...]) -> list[str]:
 
 def default_x(table: Table, y: list[str] | None) -> str | None:
     """``y`` is None for a method that takes one sample. The answer is None for a lone column of values."""
-    names = [
-        name for name in table.columns if not (name == "1" and len(table.columns) > 1 and "2" not in table.columns)
-    ]
+    names = table.plottable()
     taken = [table.lookup(name) or name for name in y or ()]
     left = [name for name in names if name not in taken]
     if y is None:
         chosen = names if len(names) == 1 else []
-    elif len(names) == 1:
-        return None
+    elif len(names) == 1:  # with text beside it, the message will name that
+        others = [name for name in table.columns if name != names[0]]
+        return None if not others else names[0] if names[0] in left else others[0]
     elif timed := [name for name in map(table.lookup, ("x", *TIME_NAMES)) if name in left]:
         chosen = timed
     else:
@@ -43,8 +42,7 @@ def default_x(table: Table, y: list[str] | None) -> str | None:
 
 def default_y(table: Table, x: list[str]) -> str:
     taken = [table.find(name) for name in x if name]
-    index = ["1"] if "2" not in table.columns and len(table.columns) > 1 else []  # as pandas writes it, with no name
-    left = [name for name in table.columns if name not in (*taken, *index)]
+    left = [name for name in table.plottable() if name not in taken] or [n for n in table.columns if n not in taken]
     if len(left) != 1 and not table.lookup("y"):
         raise UsageError(f"{table.path}: say which column holds the values with --y; there are {table.listing()}")
     return table.lookup("y") or left[0]

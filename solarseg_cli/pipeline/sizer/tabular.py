@@ -52,7 +52,7 @@ def chosen_columns(request: Request, table: Table) -> tuple[str | None, list[str
     if len(x) > 1:
         raise UsageError(f"{request.method.name} takes one --x column")
     option = next((one for one in request.method.options if one.name == "y"), None)
-    paired = bool(y) or (option is not None and not (option.optional and (x or len(table.columns) == 1)))
+    paired = bool(y) or (option is not None and not (option.optional and (x or len(table.plottable()) == 1)))
     along = x[0] if x else columns.default_x(table, y if paired else None)
     return along, y or ([columns.default_y(table, [along or ""])] if paired else [])
 

@@ -163,7 +163,7 @@ def intervals(
             row[start : max(stop, start + 1) if start else stop] = sign * strength
     features, ends = _alternating(minimal, x), x[minimal[:, 1:3].astype(int)]
     modes = 1 + int(np.count_nonzero(features["kind"][1:] == SLOPE[1]))
-    settings = {"threshold": calibration, "significance": significance, "seed": seed, "smooth_of": target}
+    settings = {"threshold": calibration, "significance": significance, "seed": seed, "target": target}
     return ScaleSpace(
         "intervals",
         np.sign(strongest).astype(np.int8),

@@ -6,6 +6,9 @@ from solarseg_cli.pipeline.sizer.registry import Method, Option
 
 MODES = "How many modes has a distribution?"
 BOUNDARY = o.choice("boundary", "mirror reflects the sample at the ends of the grid.", "none", "mirror")
+NOISE = o.choice(
+    "noise", "The variance; the last two are those of other software.", "sampling", "sampling-classic", "asymptotic"
+)
 TARGET = o.choice("target", "What to test the slope of.", "density", "hazard")
 SAMPLE_OR_BANDS = (
     o.SAMPLE.but(help="The sample's column, or for AIA images a band; A/B is a ratio.  [default: the only column]"),
@@ -28,7 +31,7 @@ METHODS = (
         "The sample is a column, or a band or ratio of bands in the pixels of AIA images: --x 171/193.",
         example("density", "ratios"),
         f"{HOME}.densities:density",
-        (*SAMPLE_OR_BANDS, o.DERIVATIVE, BOUNDARY, *o.MAP, ALL_RULES, o.RESAMPLES, *o.TABLE),
+        (*SAMPLE_OR_BANDS, o.DERIVATIVE, BOUNDARY, NOISE, *o.MAP, ALL_RULES, o.RESAMPLES, *o.TABLE),
         run=f"{PIXELS}:run",
         sources=f"{PIXELS}:sources",
     ),
