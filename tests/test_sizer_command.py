@@ -48,7 +48,8 @@ def test_examples(name):
 
 def test_help_groups_the_methods_and_loads_no_numpy():
     code = "import sys; from solarseg_cli.commands.main import solarseg as s\n"
-    code += "for a in ['sizer'], ['sizer', 'density']: s([*a, '-h'], standalone_mode=False)\nassert 'numpy' not in sys.modules"
+    code += "for a in ['sizer'], ['sizer', 'density']: s([*a, '-h'], standalone_mode=False)\n"
+    code += "assert 'numpy' not in sys.modules"
     text = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert all(text.index(one.question) < text.index(f"\n  {name} ") for name, one in methods().items())
 
@@ -62,7 +63,7 @@ def test_the_product():
     printed = cli(
         "sizer", "regression", FLARE, "--bandwidths", "2min,300s,0.25h", "--noise", "local", "-o", "m.fits"
     ).stdout
-    assert "peak at 2015-02-26 20:58" in printed
+    assert "peak at 2015-02-26 20:57" in printed
     assert "scales 2 to 15 min" in printed
     y = np.loadtxt(FLARE, delimiter=",", skiprows=1, usecols=1)
     expected = ss.regression(72_000 + 24 * np.arange(400), y, bandwidths=[120, 300, 900], noise="local")
@@ -72,7 +73,7 @@ def test_the_product():
             np.testing.assert_allclose(product[name].data, plane)
         assert product["SCALES"].data["scale"].tolist() == [120, 300, 900]
         assert product["GRID"].data["time"][0] == "2015-02-26T20:00:00.000"
-        assert product["FEATURES"].data["time"][0].startswith("2015-02-26T20:58")
+        assert product["FEATURES"].data["time"][0].startswith("2015-02-26T20:57")
 
 
 @pytest.mark.fitsverify

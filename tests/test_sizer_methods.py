@@ -254,8 +254,8 @@ def test_the_gibbs_sampler():
     exact, sampled = (ss.bsizer(x, y, noise="constant", hyperprior=prior, **options) for prior in (None, (0.5, 0.001)))
     assert sampled.estimate == pytest.approx(exact.estimate, abs=0.015)
     assert sampled.sd == pytest.approx(exact.sd, rel=0.3)
-    red = np.convolve(noise(1, 200), 0.7 ** np.arange(51), "valid")
-    correlated = ss.bsizer(x, red, noise="ar1", **options)
+    red = np.convolve(noise(1, 451), 0.7 ** np.arange(51), "valid")
+    correlated = ss.bsizer(T, red, noise="ar1", **options)
     assert correlated.info["noise_parameters"]["phi"] == pytest.approx(0.7, abs=0.15)
     assert not correlated.flagged.any()
     mistimed = ss.bsizer(

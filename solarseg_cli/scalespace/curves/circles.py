@@ -95,7 +95,7 @@ def _bootstrap_t(estimates: np.ndarray, variances: np.ndarray, significance: flo
 def _pair_weights(
     circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: np.ndarray, floor: float
 ) -> list[np.ndarray]:
-    """The level, the weights of the slope, and the nodes' residual sums and variances: pooled, and their own."""
+    """The level, the weights of the slope, and the nodes' residual sizes and variances: pooled, and their own."""
     counts, sums, squares = circle.moments
     ess = kernel @ counts
     centre = (kernel * sines) @ counts / ess
@@ -107,7 +107,7 @@ def _pair_weights(
     free = np.clip(1 - 1.3 / size, 0.1, 1)  # (2 - 1/√2) / ESS of a residual's variance is lost to the fit
     own = np.maximum(squares - fitted * (2 * sums - fitted * counts), 0) / free + floor * counts
     pooled = np.interp(circle.nodes, circle.grid[:-1], (pool @ own / (pool @ counts))[:-1], period=TURN) * counts
-    return [level, weights, (sums - counts * fitted) / np.sqrt(free), pooled, own]
+    return [level, weights, np.sqrt((sums - counts * fitted) ** 2 / free + floor * counts), pooled, own]
 
 
 def _plan(x: np.ndarray, period: float, options: Options) -> Plan:

@@ -1,27 +1,27 @@
 """Maps that a few wild points cannot move: after Hannig and Lee (2006), and Park, Lee and Hannig (2010)."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import bin_pairs
 from solarseg_cli.scalespace.estimating import HUBER, local_lines
-from solarseg_cli.scalespace.grids import MAX_LOCATIONS, Options, Plan, make_plan
+from solarseg_cli.scalespace.grids import Options, Plan, make_plan
 from solarseg_cli.scalespace.linear import LocalPolynomial
 from solarseg_cli.scalespace.maps import judged_map, null_maxima, shown, standardised
-from solarseg_cli.scalespace.noise import difference_sd, pooled
+from solarseg_cli.scalespace.noise import POOLED_SPACINGS, difference_sd
 from solarseg_cli.scalespace.quantiles import quantile_lines, sparsity
 from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
 
 HUBER_CUTOFF = 1.345  # 95 % as efficient as least squares for Gaussian noise (Huber 1964)
-PILOT_SPACINGS = 5  # our choice: wide enough to ignore two spikes side by side
+PILOT_POINTS = 5  # our choice: wide enough to ignore two spikes side by side
 PERMUTED_POINTS = 20_000  # beyond, the sums at the nodes are as good as Gaussian
 MAX_POINTS = 1_000_000
 
@@ -41,9 +41,11 @@ def _residuals(x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: np.ndarray
     return y - (np.interp(x, grid[known], level[known]) if known.any() else np.median(y))
 
 
-def _pilot(x: np.ndarray) -> Plan:
-    places = np.linspace(x[0], x[-1], min(len(x), MAX_LOCATIONS))
-    return Plan(places, np.array([PILOT_SPACINGS * (places[1] - places[0])]))
+def _pilot_residuals(y: np.ndarray, cutoff: float) -> np.ndarray:
+    """From a smooth against the points' ranks, which has the same number of them in every window."""
+    ranks = np.arange(len(y), dtype=float)
+    pilot = Plan(ranks, np.array([PILOT_POINTS]))
+    return _residuals(ranks, y, ranks, local_lines(ranks, y, np.ones(len(y)), pilot, HUBER, cutoff).level[0])
 
 
 def _multiplicity(
@@ -85,12 +87,13 @@ def _outliers(x: np.ndarray, y: np.ndarray, noise: np.ndarray, plan: Plan, level
 
 def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, cutoff: float) -> ScaleSpace:
     centre, scale = np.median(y), max(difference_sd(x, y), np.sqrt(scatter.rounding(y)))
-    standard, ones, pilot = (y - centre) / scale, np.ones(len(x)), _pilot(x)
-    residuals = _residuals(x, standard, pilot.grid, local_lines(x, standard, ones, pilot, HUBER, cutoff).level[0])
-    scores, fits = np.clip(residuals, -cutoff, cutoff), local_lines(x, standard, ones, plan, HUBER, cutoff)
-    free = 1 - 0.5 / PILOT_SPACINGS  # of a residual's variance: (2 - 1/√2) K(0) / h is lost to the fit
-    data = replace(design.data, squares=design.data.lattice.moments(x, scores)[2])
-    variance = design.at_grid(pooled(data, plan.bandwidths, data.squares, np.array(free))[0])
+    standard = (y - centre) / scale
+    residuals, fits = _pilot_residuals(standard, cutoff), local_lines(x, standard, np.ones(len(x)), plan, HUBER, cutoff)
+    free = 1 - 0.5 / PILOT_POINTS  # of a residual's variance: (2 - 1/√2) K(0) / h is lost to the fit
+    squares = gaussian_filter1d(np.clip(residuals, -cutoff, cutoff) ** 2, POOLED_SPACINGS, mode="mirror") / free
+    variance = design.variance(design.data.lattice.moments(x, squares, 1)[1]) / np.maximum(
+        design.variance(design.data.counts), 1e-300
+    )
     deviation = np.sqrt(np.maximum(variance, 1e-12))
     usable = np.isfinite(fits.statistic + fits.slope) & design.regular & (design.ess >= MIN_ESS)
     smooth = centre + scale * fits.level
