@@ -256,7 +256,7 @@ def test_the_gibbs_sampler():
     assert sampled.sd == pytest.approx(exact.sd, rel=0.3)
     red = np.convolve(noise(1, 451), 0.7 ** np.arange(51), "valid")
     correlated = ss.bsizer(T, red, noise="ar1", **options)
-    assert correlated.info["noise_parameters"]["phi"] == pytest.approx(0.7, abs=0.15)
+    assert correlated.info["noise_parameters"]["phi"] == pytest.approx(np.corrcoef(red[1:], red[:-1])[0, 1], abs=0.05)
     assert not correlated.flagged.any()
     mistimed = ss.bsizer(
         x + 3 * noise(2, 150), 10 * np.sin(x / 15) + 0.5 * noise(0, 150), noise="constant", x_error=3, **options
@@ -286,9 +286,9 @@ def test_knots_keep_a_rise_out_of_the_flat_half():
 
 
 def test_critical_values_of_modehunt():
-    additive = critical_values(100, "additive", 0.05, 2000, 0)
+    additive = critical_values(100, "additive", 0.05, 20_000, 0)
     assert additive[0] - np.sqrt(2 * np.log(np.e * 99 / 2)) == pytest.approx(1.70, abs=0.08)
-    assert critical_values(100, "none", 0.05, 2000, 0) == pytest.approx(3.79, abs=0.08)
+    assert critical_values(100, "none", 0.05, 20_000, 0) == pytest.approx(3.79, abs=0.08)
 
 
 def test_minimal_intervals_equal_brute_force():

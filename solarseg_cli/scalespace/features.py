@@ -1,13 +1,15 @@
 """The features of a curve's map: each peak, trough or significant stretch once, with its range of scales."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import label
 
-from solarseg_cli.scalespace.result import CURVATURE, SLOPE, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
+from solarseg_cli.scalespace.result import CURVATURE, DOWN, SLOPE, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
 
 COLUMNS = ("kind", "position", "start", "end", "scale_min", "scale_max", "strength")
 
@@ -47,7 +49,7 @@ def _turns(runs: list[Sighting], slope: np.ndarray) -> Iterator[Sighting]:
     for left, right in pairwise(runs):
         if left.kind and right.kind and left.kind != right.kind:
             left.paired = right.paired = True
-            between = np.nan_to_num(slope[left.last : right.first + 1]) * (1 if left.kind == SLOPE[UP] else -1)
+            between = slope[left.last : right.first + 1] * (1 if left.kind == SLOPE[UP] else -1)
             top = int(between[:-1].cumsum().argmax())
             drop = between[top] - between[top + 1]
             at = left.last + top + (min(max(between[top] / drop, 0), 1) if drop > 0 else 0.5)
@@ -73,19 +75,12 @@ def link(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
     return chains
 
 
-def _regions(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
-    """Those of one kind that touch, from row to row."""
-    regions: list[list[Sighting]] = []
+def _regions(sightings: Iterable[Sighting], classes: np.ndarray) -> list[list[Sighting]]:
+    """Those of one class that touch, from row to row."""
+    labels, regions = label(classes == UP)[0] - label(classes == DOWN)[0], defaultdict(list)
     for one in sightings:
-        joined, apart = [], []
-        for region in regions:
-            recent = takewhile(lambda other, row=one.row: other.row >= row - 1, reversed(region))  # type: ignore[misc]
-            if region[0].kind == one.kind and any(a.first <= one.last and one.first <= a.last for a in recent):
-                joined += region
-            else:
-                apart.append(region)
-        regions = [*apart, sorted([*joined, one], key=lambda other: other.row)]
-    return regions
+        regions[labels[one.row, one.first]].append(one)
+    return list(regions.values())
 
 
 def _whole(region: list[Sighting]) -> list[Sighting]:
@@ -109,17 +104,17 @@ def chain_table(chains: Iterable[list[Sighting]], places: np.ndarray, scales: np
     return feature_table(rows)
 
 
-def _turning_or_alone(runs: list[list[Sighting]], slope: np.ndarray) -> list[list[Sighting]]:
+def _turning_or_alone(runs: list[list[Sighting]], classes: np.ndarray, slope: np.ndarray) -> list[list[Sighting]]:
     turns = [turn for row, own in zip(slope, runs, strict=True) for turn in _turns(own, row)]
-    slopes = _regions(one for own in runs for one in own if one.kind)
+    slopes = _regions((one for own in runs for one in own if one.kind), classes)
     return link(turns) + [_whole(region) for region in slopes if not any(one.paired for one in region)]
 
 
 def find_features(found: ScaleSpace) -> ScaleSpace:
     """With the features of its (scale, location) classes. Slopes that flank a peak or trough are not listed too."""
     classes, places, period = found.classes, found.location, found.position[0].period
-    strength = np.ones(classes.shape) if found.statistic is None else np.abs(np.nan_to_num(found.statistic))
-    slope = classes if found.estimate is None else found.estimate
+    strength = np.ones(classes.shape) if found.statistic is None else np.fmax(np.abs(found.statistic), 0)
+    slope = classes if found.estimate is None else np.where(np.isnan(found.estimate), 0, found.estimate)
     if period:  # three turns, of which the middle one sees both its neighbours
         once = places < places[0] + period * (1 - 1e-9)
         classes, strength, slope = (np.tile(plane[:, once], 3) for plane in (classes, strength, slope))
@@ -127,11 +122,11 @@ def find_features(found: ScaleSpace) -> ScaleSpace:
     words = dict(found.legend)
     runs = [list(_runs(row, classes[row], strength[row], words)) for row in range(len(classes))]
     if words[UP] == SLOPE[UP]:
-        chains = _turning_or_alone(runs, slope)
+        chains = _turning_or_alone(runs, classes, slope)
     elif words[UP] == CURVATURE[UP]:  # two bumps stay two, though they merge at wide scales
         chains = link(one for own in runs for one in own if one.kind)
     else:
-        chains = [_whole(region) for region in _regions(one for own in runs for one in own if one.kind)]
+        chains = [_whole(region) for region in _regions((one for own in runs for one in own if one.kind), classes)]
     table = chain_table(chains, places, found.scale.values)
     if period:
         middle = np.floor((table["position"] - found.location[0]) / period + 1e-9) == 0

@@ -29,20 +29,27 @@ class Gaussians:
 
     def __init__(self, lattice: Lattice, bandwidths: np.ndarray, side: int = 0, reach: float = np.inf) -> None:
         self.size, self.length = lattice.size, fft.next_fast_len(2 * lattice.size - 1, real=True)
-        lags = fft.fftfreq(self.length, 1 / self.length)
-        self._u = -lags * lattice.step / bandwidths[:, None]
-        self._kernel = gaussian(self._u, side) * (np.abs(self._u) <= reach)
-        self._spectra: dict[tuple[int, int], np.ndarray] = {}
+        self._u = np.arange(lattice.size) * (lattice.step / bandwidths[:, None])
+        self._kernel = np.where(self._u <= reach, gaussian(self._u), 0) if reach < np.inf else gaussian(self._u)
+        self._side, self._spectra = side, dict[tuple[int, int], np.ndarray]()
 
     def _spectrum(self, power: int, times: int) -> np.ndarray:
         if (power, times) not in self._spectra:
-            self._spectra[power, times] = fft.rfft(math.prod([self._u] * power, start=self._kernel**times))
+            half = math.prod([self._u] * power + [self._kernel] * (times - 1), start=self._kernel)
+            lags = np.zeros((len(half), self.length))
+            if self._side <= 0:
+                np.multiply(half, (-1) ** power, out=lags[:, : self.size])
+            if self._side >= 0:
+                lags[:, : -self.size : -1] = half[:, 1:]
+            lags[:, 0] *= not self._side
+            self._spectra[power, times] = fft.rfft(lags)
         return self._spectra[power, times]
 
     def sums(self, values: np.ndarray, *powers: int, times: int = 1) -> list[np.ndarray]:
         """For each power. ``values`` is (node,), or (..., bandwidth or 1, node)."""
         spectrum = fft.rfft(values, self.length)
-        return [fft.irfft(spectrum * self._spectrum(power, times), self.length)[..., : self.size] for power in powers]
+        products = (spectrum * self._spectrum(power, times) for power in powers)
+        return [fft.irfft(product, self.length)[..., : self.size].copy() for product in products]
 
 
 def invert(matrix: np.ndarray, floors: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -54,11 +61,13 @@ def invert(matrix: np.ndarray, floors: np.ndarray | float = 0.0) -> tuple[np.nda
     for k, floor in enumerate(np.broadcast_to(floors, matrix.shape[1:])):
         regular &= work[k, k] > floor + 1e-9 * np.abs(matrix[k, k])
         pivot = regular / np.where(regular, work[k, k], 1)
-        column = work[:, k].copy()
-        column[k], work[:, k], work[k, k] = 0, 0, 1
+        work[k, k] = 1
         work[k] *= pivot
-        work -= column[:, None] * work[k]
-    return work * regular, regular
+        for row in set(range(len(work))) - {k}:
+            factor, work[row, k] = work[row, k].copy(), 0
+            work[row] -= factor * work[k]
+    work *= regular
+    return work, regular
 
 
 def hankel(moments: list[np.ndarray]) -> np.ndarray:
@@ -69,7 +78,7 @@ def hankel(moments: list[np.ndarray]) -> np.ndarray:
 
 def quadratic(coefficients: np.ndarray, moments: list[np.ndarray]) -> np.ndarray:
     """The sum of squares of a polynomial, from its coefficients and the moments of the weights."""
-    terms = (a * b * moments[i + j] for i, a in enumerate(coefficients) for j, b in enumerate(coefficients))
+    terms = (a * sum(b * moments[i + j] for j, b in enumerate(coefficients)) for i, a in enumerate(coefficients))
     return np.maximum(sum(terms), 0)
 
 

@@ -60,14 +60,12 @@ def difference_sd(x: np.ndarray, y: np.ndarray) -> float:
     return float(rms if coarse or spread == 0 else spread) / np.sqrt(2)
 
 
-def pooled(data: Binned, widths: np.ndarray, squares: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variance of a point at each node, and its degrees of freedom, from the residuals round it."""
+def pooled(data: Binned, widths: np.ndarray, squares: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The variance of a point at each node, from the residuals round it."""
     spacing = np.ptp(data.lattice.nodes[data.counts > 0]) / data.counts.sum()
     gaussians = Gaussians(data.lattice, np.maximum(widths, max(POOLED_SPACINGS * spacing, data.lattice.step)))
-    free = data.counts * shares
-    total, weight = gaussians.sums(squares, 0)[0], np.maximum(gaussians.sums(free, 0)[0], 1e-6)
-    dof = weight**2 / np.maximum(gaussians.sums(free, 0, times=2)[0], weight * 1e-3)
-    return np.maximum(total / weight, data.rounding), np.maximum(dof, 1)
+    total, weight = (gaussians.sums(values, 0)[0] for values in (squares, data.counts * shares))
+    return np.maximum(total / np.maximum(weight, 1e-6), data.rounding)
 
 
 def local(fit: LocalPolynomial) -> Spread:
@@ -76,7 +74,7 @@ def local(fit: LocalPolynomial) -> Spread:
     The second part holds the level where the variance changes abruptly or the noise has long tails.
     """
     data, squares = fit.data, fit.data.residual_squares(fit.fitted)
-    variance, _ = pooled(data, fit.bandwidths, squares, fit.residual_share)
+    variance = pooled(data, fit.bandwidths, squares, fit.residual_share)
     smooth = independent(fit, variance * data.counts, "local")
     own = fit.variance(squares / np.maximum(fit.residual_share, 0.1))
     return Spread(np.maximum(smooth.variance, own), smooth.draw, smooth.info)

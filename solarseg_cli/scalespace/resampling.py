@@ -17,11 +17,15 @@ MAX_REPLICATED_CELLS = 100_000_000
 _known: dict[Hashable, Any] = {}
 
 
+def forget() -> None:
+    _known.clear()
+
+
 def once(key: Hashable, compute: Callable[[], Any]) -> Any:
     """For a null distribution that depends only on the design and the settings, which ``key`` must spell out."""
     if (value := _known.get(key)) is None:
         if len(_known) >= REMEMBERED:
-            _known.clear()
+            forget()
         value = _known[key] = compute()
     return value
 

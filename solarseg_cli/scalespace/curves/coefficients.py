@@ -42,7 +42,7 @@ def _least_squares(design: LocalPolynomial, z: np.ndarray, y: np.ndarray) -> lis
     residuals = [y - (z * (shares.T @ levels.T)).sum(axis=1) for levels in fits[:terms].swapaxes(0, 1)]
     squares = np.array(residuals) ** 2 + scatter.rounding(y) + 1e-15 * np.var(y)
     own = np.stack([binned(row) for row in squares], axis=2) / free
-    smooth = pooled(data, design.bandwidths, (shares @ squares.T).T, free)[0] * counts
+    smooth = pooled(data, design.bandwidths, (shares @ squares.T).T, free) * counts
     meats = (_blocks(sums(one, 0, 1, 2, times=2)) for one in (own, smooth))
     variance = np.max(
         [np.einsum("ja...,ab...,jb...->j...", inverse[terms:], one, inverse[terms:]) for one in meats], axis=0

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace.penalty import Posterior, SplineBasis
@@ -24,10 +24,11 @@ def _ar1_form(products: np.ndarray, phi: np.ndarray | float) -> np.ndarray:
     return (products[0] - phi * products[1] + phi**2 * products[2]) / (1 - phi**2)
 
 
-def _gaussian(precision: np.ndarray, pull: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    root = cholesky(precision, check_finite=False)
-    noise = solve_triangular(root, random.standard_normal(len(pull)), check_finite=False)
-    return cho_solve((root, False), pull, check_finite=False) + noise
+def _given(form: np.ndarray, roughness: np.ndarray, precision: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """For a prior of that precision: the root of the posterior's, the whitened mean, and the log evidence."""
+    root = cholesky(form[:-1, :-1] + np.diag(precision * roughness), check_finite=False)
+    mean = solve_triangular(root, form[:-1, -1], trans="T", check_finite=False)
+    return root, mean, (mean @ mean + (len(roughness) - 2) * np.log(precision)) / 2 - np.log(root.diagonal()).sum()
 
 
 def gibbs_draws(
@@ -56,7 +57,14 @@ def gibbs_draws(
     products = _lag_products(root[:, None] * np.column_stack([design, y]))
     for _ in range(BURN_IN + count):
         form = _ar1_form(products, phi) / variance
-        curve = _gaussian(form[:-1, :-1] + np.diag(precision * roughness), form[:-1, -1], random)
+        # The curve is integrated out of the step for its prior's precision, which otherwise hardly moves.
+        trial = precision * np.exp(1.5 * random.standard_normal())
+        here, there = _given(form, roughness, precision), _given(form, roughness, trial)
+        if np.log(random.random()) < there[2] - here[2] + shape * np.log(trial / precision) - rate * (
+            trial - precision
+        ):
+            precision, here = trial, there
+        curve = solve_triangular(here[0], here[1] + random.standard_normal(len(roughness)), check_finite=False)
         residuals = root * (y - design @ curve)
         squares = _lag_products(residuals[:, None])[:, 0, 0]
         if correlated:  # with the variance integrated out, for the two are strongly linked
@@ -64,14 +72,13 @@ def gibbs_draws(
             odds = -((len(x) - 1) * np.log1p(-(CORRELATIONS**2)) + (len(x) + 1) * np.log(totals)) / 2
             phi = CORRELATIONS[np.argmax(odds + random.gumbel(size=len(odds)))]
         variance = float(prior_variance + _ar1_form(squares, phi)) / random.chisquare(1 + len(x))
-        precision = random.gamma(shape + (len(curve) - 2) / 2) / (rate + roughness @ curve**2 / 2)
         if x_error:  # a Metropolis step for each x, of a size drawn from a wide range
-            trial = true_x + x_error * random.standard_normal(len(x)) * 10 ** random.uniform(-1.5, 0.3, len(x))
-            moved = splines(trial)
+            shifted = true_x + x_error * random.standard_normal(len(x)) * 10 ** random.uniform(-1.5, 0.3, len(x))
+            moved = splines(shifted)
             gain = (residuals**2 - weights * (y - moved @ curve) ** 2) / variance
-            gain += ((true_x - x) ** 2 - (trial - x) ** 2) / x_error**2
+            gain += ((true_x - x) ** 2 - (shifted - x) ** 2) / x_error**2
             accepted = np.log(random.random(len(x))) < gain / 2
-            true_x, design = np.where(accepted, trial, true_x), np.where(accepted[:, None], moved, design)
+            true_x, design = np.where(accepted, shifted, true_x), np.where(accepted[:, None], moved, design)
             columns = root[:, None] * np.column_stack([design, y])
             products[0] = columns.T @ columns
         kept.append([*curve, variance**0.5, phi])

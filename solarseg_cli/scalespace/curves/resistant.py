@@ -22,6 +22,7 @@ from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
 
 HUBER_CUTOFF = 1.345  # 95 % as efficient as least squares for Gaussian noise (Huber 1964)
 PILOT_POINTS = 5  # our choice: wide enough to ignore two spikes side by side
+POOLED_DOF = 100  # about that of the mean square of 70 clipped residuals
 PERMUTED_POINTS = 20_000  # beyond, the sums at the nodes are as good as Gaussian
 MAX_POINTS = 1_000_000
 
@@ -106,7 +107,7 @@ def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial
         scale * fits.unit_sd * deviation / max(np.mean(np.abs(residuals) <= cutoff), 0.1),
         usable,
         _multiplicity(plan, design, lambda z: np.clip(z, -cutoff, cutoff), design.regular & (design.ess >= MIN_ESS)),
-        statistic=standardised(fits.statistic, deviation, usable),
+        statistic=thresholds.normal_score(standardised(fits.statistic, deviation, usable), min(len(x) - 2, POOLED_DOF)),
         info={"points": len(x), "noise": "local", "remarks": [f"outliers: {len(outliers['x'])}"]},
         smooth=smooth,
         ess=design.ess,
