@@ -1,0 +1,156 @@
+"""The noise of an image, known or estimated. Missing pixels are NaN."""
+
+import logging
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from solarseg_cli.errors import BadInputError
+from solarseg_cli.scalespace.images import cosines, gaps, variogram
+from solarseg_cli.scalespace.images.variogram import Correlation, robust_mean
+
+log = logging.getLogger(__name__)
+
+NAMES = ("auto", "constant", "local", "isotropic", "given", "poisson")
+BLOCK_PX = 4
+WIDE_BLOCKS, NARROW_BLOCKS = 3.0, 0.8  # our choice: 800 degrees of freedom, and 60 for following a step
+OVERLAP = 2.25  # squared residuals per degree of freedom, as neighbours share pixels
+RESAMPLED_POWER = 4  # the most that the correlations of a bilinear interpolation add up to
+TYPICAL_Z2 = 24  # the square of a threshold for a whole map
+
+
+@dataclass(frozen=True)
+class Noise:
+    """``variance`` is one number or an image. If it is ``counted``, it comes from each pixel's own value, so it is
+    to be smoothed before use, and then held above ``floor``."""
+
+    name: str
+    variance: np.ndarray | float
+    floor: float = 0.0
+    counted: bool = False
+    correlation: Correlation | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def typical_sd(self) -> float:
+        sample = np.ravel(self.variance)[:: max(np.size(self.variance) // 4001, 1) | 1]
+        return math.sqrt(max(float(np.median(sample)), self.floor))
+
+    def for_smooths(self) -> np.ndarray | float:
+        """A chance rise in few photons keeps its own variance, which allows for their long upper tail. A chance dip
+        takes that of its surroundings."""
+        if not self.counted:
+            return self.variance
+        near = np.maximum(cv2.GaussianBlur(self.variance, (9, 9), 1.5), self.floor)
+        return np.maximum(near, np.minimum(cv2.blur(near, (13, 13)), 1.5 * near))
+
+    def per_pixel(self) -> np.ndarray | float:
+        """For drawing single pixels. A high count keeps its own variance, which allows for the long upper tail."""
+        if not self.counted:
+            return self.variance
+        counted = np.asarray(self.variance)
+        return np.maximum(np.maximum(counted, cv2.GaussianBlur(counted, (0, 0), 2)), self.floor)
+
+    def draw(self, random: np.random.Generator, sd: np.ndarray | float, shape: tuple[int, ...]) -> np.ndarray:
+        white = random.standard_normal(shape, np.float32)
+        return (self.correlation.colour(white) if self.correlation else white) * sd
+
+
+def _allowance(dof: float) -> float:
+    """The factor on an estimated variance that makes Student's tail a normal one at the threshold."""
+    return math.expm1(min(TYPICAL_Z2 / dof, 20)) / (TYPICAL_Z2 / dof)
+
+
+def _squares(image: np.ndarray, lag: int = 1, every: int = 1) -> np.ndarray:
+    """Of mixed differences, which have the variance of white noise and ignore all that is smooth."""
+    down = image[lag::every] - image[:-lag:every]
+    mixed = down[:, lag:] - down[:, :-lag]
+    mixed *= 0.5
+    return np.square(mixed, out=mixed)
+
+
+def constant(image: np.ndarray) -> Noise:
+    squares = _squares(image, 1, variogram.thinning(image))
+    count = np.count_nonzero(np.isfinite(squares))
+    if count < 20:
+        raise BadInputError("there are too few neighbouring pixels to estimate the noise from")
+    variance = robust_mean(squares)
+    return Noise("constant", variance * _allowance(count / OVERLAP), parameters={"sd": math.sqrt(variance)})
+
+
+def _block_means(squares: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """With missing values as zero, and the share that is not missing."""
+    shape = (max(squares.shape[0] // side, 1), max(squares.shape[1] // side, 1))
+    whole = np.s_[: shape[0] * side, : shape[1] * side]  # a whole ratio is much the faster
+    if not np.isnan(means := cosines.resized(squares[whole], shape)).any():
+        return means, np.ones_like(means)
+    known = np.isfinite(squares[whole])
+    return cosines.resized(np.where(known, squares[whole], 0), shape), cosines.resized(known.astype(means.dtype), shape)
+
+
+def _local_variances(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By block: a steady estimate, one that follows steps, and where there are data."""
+    sums, shares = _block_means(_squares(image), BLOCK_PX)
+    if not shares.any():
+        raise BadInputError("there are too few neighbouring pixels to estimate the noise from")
+
+    def smoothed(width: float) -> np.ndarray:
+        weights = cv2.GaussianBlur(shares, (0, 0), width)
+        means = cv2.GaussianBlur(sums, (0, 0), width) / np.maximum(weights, 1e-9)
+        return means if weights.min() > 0.05 or weights.max() <= 0.05 else gaps.filled(means, weights > 0.05)
+
+    return smoothed(WIDE_BLOCKS), smoothed(NARROW_BLOCKS), shares > 0.5
+
+
+def local(image: np.ndarray, *, unless_even: bool = False) -> Noise:
+    wide, narrow, known = _local_variances(image)
+    dof = min(4 * math.pi * (WIDE_BLOCKS * BLOCK_PX) ** 2, image.size) / OVERLAP
+    seen = wide[known] if known.any() else wide
+    if unless_even and seen.std() <= 1.5 * math.sqrt(2 / dof) * seen.mean() and seen.max() <= 1.5 * seen.mean():
+        return constant(image)
+    variance = np.maximum(wide * _allowance(dof / 2), narrow / 1.35)  # half the freedom, as at a border
+    return Noise("local", cosines.resized(variance, (image.shape[0], image.shape[1])))
+
+
+def isotropic(image: np.ndarray, measured: np.ndarray | None = None) -> Noise:
+    variance, model = variogram.fit(variogram.variogram(image) if measured is None else measured)
+    independent = min(np.count_nonzero(np.isfinite(image)), variogram.MOST_PIXELS) / model.table.sum()
+    parameters = {"sd": math.sqrt(variance), "shape": model.shape, "length": model.length, "nugget": model.nugget}
+    # A smooth's variance rests on the fitted length as well, which leaves about a quarter of the freedom.
+    return Noise("isotropic", variance * _allowance(independent / 4), correlation=model, parameters=parameters)
+
+
+def _neighbours_agree(image: np.ndarray) -> bool:
+    """Whether differences grow with the lag in three quarters of the image, and so not in its features alone."""
+    every = variogram.thinning(image)
+    near, far = (_block_means(_squares(image, lag, every)[:, : image.shape[1] - 2], 16) for lag in (1, 2))
+    rows = min(len(near[0]), len(far[0]))
+    known = (near[1][:rows] > 0.5) & (near[0][:rows] > 0)
+    ratios = (far[0][:rows] * near[1][:rows])[known] / np.maximum((near[0][:rows] * far[1][:rows])[known], 1e-30)
+    return len(ratios) >= 4 and bool(np.quantile(ratios, 0.25) > 1 + 0.5 / math.sqrt(len(ratios)))
+
+
+def automatic(image: np.ndarray) -> Noise:
+    """Constant unless it is seen to vary, and independent unless it is seen to be blurred."""
+    if not _neighbours_agree(image):
+        return local(image, unless_even=True)
+    if not variogram.levels_off(measured := variogram.variogram(image)):
+        log.warning("the image is smooth throughout, and its noise is taken as independent; see --noise-region")
+        return local(image, unless_even=True)
+    noise = isotropic(image, measured)
+    if noise.correlation and (power := float(noise.correlation.table.sum())) < RESAMPLED_POWER:
+        # Resampling blurs some parts of an image and not others. White noise of the same power covers both.
+        noise = replace(noise, variance=noise.variance * power * 1.1, correlation=None)
+    if min(image.shape) < 12 * BLOCK_PX:
+        return noise
+    wide, _, known = _local_variances(cosines.resized(image, (len(image) // 3, image.shape[1] // 3)))
+    uneven = wide / wide[known].mean() if known.any() else np.ones_like(wide)
+    if uneven.max() < 1.6:
+        return noise
+    return replace(noise, variance=cosines.resized(uneven * noise.variance, (image.shape[0], image.shape[1])))
+
+
+ESTIMATORS = {"auto": automatic, "constant": constant, "local": local, "isotropic": isotropic}

@@ -1,0 +1,83 @@
+"""S³ for the density of points in a plane (Godtliebsen, Marron and Chaudhuri 2002)."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.images import gaussian as g
+from solarseg_cli.scalespace.images import limits as rules
+from solarseg_cli.scalespace.images.clouds import binned, complete_rows, convolved
+from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.plots import Limits, plot_over
+from solarseg_cli.scalespace.images.scene import MIN_WIDTH_PX, Options, default_widths
+from solarseg_cli.scalespace.images.shapes import Shape
+from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
+
+CELLS, MARGIN = 96, 0.05  # along the longer side; of the range, on each side
+RULES = ("field", "field-row", "blocks", "pointwise")
+
+
+class _Density:
+    """At one width, as a share of the points per cell."""
+
+    def __init__(self, counts: np.ndarray, width: float) -> None:
+        self.shares, self.total = counts / counts.sum(), counts.sum()
+        self.down, self.across = (g.kernels(width, side - 1) for side in counts.shape)
+        self.smooth = self.mean(g.LEVEL)
+        self.ess = self.smooth * self.total / (self.down[0].max() * self.across[0].max())
+
+    def mean(self, *orders: g.Order) -> np.ndarray:
+        """Over the points, of the product of those derivatives of the kernel."""
+        ys, xs = np.transpose(orders)
+        return convolved(self.shares, [self.down[ys].prod(axis=0), self.across[xs].prod(axis=0)])
+
+    def shape(self, steady: bool) -> Shape:
+        """Few points can by chance give a variance that is far too small; ``steady`` keeps it above that of an even
+        density."""
+        means = {order: self.mean(order) for order in g.SHAPE_ORDERS}
+
+        def variance(terms: g.Covariances) -> np.ndarray:
+            own = sum(weight * (self.mean(a, b) - means[a] * means[b]) for (a, b), weight in terms.items())
+            even = sum(
+                weight * (self.down[a[0]] @ self.down[b[0]]) * (self.across[a[1]] @ self.across[b[1]])
+                for (a, b), weight in terms.items()
+            )
+            return np.maximum(own, steady * even * self.smooth + 1e-200) / (self.total - 1)
+
+        wald = sum(means[order] ** 2 / variance({(order, order): 1}) for order in (g.DY, g.DX))
+        return Shape(*means.values(), np.asarray(wald), np.sqrt(variance(g.HESSIAN_SCALE)))  # type: ignore[call-arg]
+
+
+def s3_points(
+    points: ArrayLike,
+    *,
+    bandwidths: ArrayLike | None = None,
+    cells: tuple[int, ...] | None = None,
+    limits: Limits | None = None,
+    significance: float = 0.05,
+    threshold: str = "field",
+    min_contrast: float = 0.0,
+    planes: bool | None = None,
+) -> ScaleSpace:
+    """The classes of ``s3`` for the density of (x, y) rows. Bandwidths are in the unit of x, and planes per cell."""
+    checks.one_of("threshold", threshold, RULES)
+    (points,) = complete_rows(points)
+    plot = plot_over(points, CELLS, MARGIN, cells, limits)
+    widths = default_widths(2.6 * max(plot.shape), 2) if bandwidths is None else plot.widths(bandwidths, MIN_WIDTH_PX)
+    counts = binned(points[:, ::-1], [plot.y, plot.x])
+    layers = Layers(Canvas.whole(plot.shape), widths, SHAPE_KINDS, Options(min_contrast=min_contrast, planes=planes))
+    blocks = np.zeros(len(widths))
+    for row, width in enumerate(widths.tolist()):
+        ess = _Density(counts, width).ess
+        if (tested := ess[ess >= MIN_ESS]).size:
+            published = tested.size / tested.mean()
+            blocks[row] = published if threshold == "blocks" else tested.size / (2 * math.pi * width**2)
+    found = rules.for_rows([rules.GRADIENT, rules.CURVATURE], blocks, threshold, significance, lambda: blocks)
+    for row, width in enumerate(widths.tolist()):
+        density = _Density(counts, width)
+        shape = density.shape(steady=threshold.startswith("field"))
+        layers.add_shapes(row, density.smooth, shape, density.ess >= MIN_ESS, (found[0][row], found[1][row]))
+        layers.keep(row, ess=density.ess)
+    return plot.label(layers.shape_result("s3", found, counts, threshold=threshold, significance=significance), points)

@@ -1,0 +1,121 @@
+"""S³: significance in scale space, for an image (Godtliebsen, Marron and Chaudhuri 2004)."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solarseg_cli.errors import UsageError
+from solarseg_cli.progress import progress
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.images import cosines, limits
+from solarseg_cli.scalespace.images import gaussian as g
+from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
+from solarseg_cli.scalespace.images.shapes import Shape
+from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
+
+MAX_SIMULATED_PIXELS = 2e9  # pixels times resamples: about ten minutes
+
+Statistics = Callable[[np.ndarray], Sequence[np.ndarray]]  # of an image's coefficients
+
+
+def null_maxima(scales: Sequence[g.Scale], of: Callable[[g.Scale], Statistics], count: int, seed: int) -> np.ndarray:
+    """(statistic, draw, row). Each scale draws the same noise anew, so that none of it is stored."""
+    scene, rows = scales[0].scene, []
+    if count * scene.residual.size > MAX_SIMULATED_PIXELS:
+        raise UsageError("the image is too large for so many simulations; use --threshold field, or a cutout")
+    sd = np.sqrt(np.maximum(scene.noise.variance, scene.noise.floor))
+    for scale in scales:
+        random, statistics = np.random.default_rng(seed), of(scale)
+        tested = scene.usable(scale.cells, scale.width)
+        tested = tested if scene.shown is None else tested & cosines.resized(scene.shown, scale.cells)
+        draws = (cosines.forward(scene.noise.draw(random, sd, scene.shape)) for _ in range(count))
+        rows.append([[one.max(initial=0, where=tested) for one in statistics(draw)] for draw in draws])
+    return np.transpose(rows)
+
+
+def blocks_of(scales: Sequence[g.Scale]) -> np.ndarray:
+    return np.array([limits.tested_area(s.scene, s.width) / (2 * math.pi * s.noise_width**2) for s in scales])
+
+
+def _shaper(scale: g.Scale) -> Callable[..., Shape]:
+    down, across = (scale.variance({(order, order): 1}) for order in (g.DY, g.DX))
+    sd = scale.variance(g.HESSIAN_SCALE) ** 0.5
+    return lambda dy, dx, *hessian: Shape(dy, dx, *hessian, dy * dy / down + dx * dx / across, sd)  # type: ignore[call-arg]
+
+
+def _statistics(scale: g.Scale) -> Statistics:
+    shaper = _shaper(scale)
+
+    def statistics(coefficients: np.ndarray) -> Sequence[np.ndarray]:
+        shape = shaper(*scale.derivatives(g.SHAPE_ORDERS, coefficients))
+        return shape.wald, shape.statistic
+
+    return statistics
+
+
+def _padded_with_zeros(scene: Scene) -> tuple[Scene, np.ndarray]:
+    """As the published method has it, and its count of blocks, for which a window at a border holds fewer pixels."""
+    pad = math.ceil(g.REACH * scene.widths[-1] / 2) + 3 * math.ceil(scene.widths[-1])
+    inside = np.ones(scene.shape, bool) if scene.shown is None else scene.shown
+    blocks = []
+    for width in scene.widths:
+        rows, columns = (np.exp(-0.5 * (np.arange(1 - n, n) / width) ** 2) for n in scene.shape)
+        down, across = (np.convolve(bell, np.ones(len(bell) // 2 + 1), "valid") for bell in (rows, columns))
+        ess = np.outer(down, across)[inside]
+        blocks.append(np.count_nonzero(ess >= MIN_ESS) ** 2 / max(ess[ess >= MIN_ESS].sum(), 1))
+    top, left = (slice(part.start + pad, part.stop + pad) for part in scene.window)
+    variance = np.pad(np.broadcast_to(scene.noise.variance, scene.shape).astype(float), pad)
+    padded = replace(
+        scene,
+        residual=np.pad(scene.residual.astype(float), pad),
+        noise=replace(scene.noise, variance=variance, floor=scene.noise.floor / 4),
+        depth=None if scene.depth is None else np.pad(scene.depth, pad),
+        shown=np.pad(inside, pad),
+        window=(top, left),
+    )
+    return padded, np.array(blocks)
+
+
+def s3(
+    image: ArrayLike,
+    *,
+    significance: float = 0.05,
+    threshold: str = "field",
+    resamples: int = limits.RESAMPLES,
+    border: str = "trim",
+    **options: Unpack[Options],
+) -> ScaleSpace:
+    """Where the smoothed image slopes, and where it has a peak, ridge, saddle, valley or hole.
+
+    Nothing is tested within three bandwidths of the border, unless ``border="mean"``, which continues the image
+    with its mean as Marron's software does.
+    """
+    checks.one_of("border", border, ("trim", "mean"))
+    scene, blocks = make_scene(as_image(image), options, level_only=border == "mean"), None
+    if border == "mean":
+        scene, blocks = _padded_with_zeros(scene)
+    layers = Layers(Canvas.of(scene), scene.widths, SHAPE_KINDS, options)
+    smoother = g.Smoother(scene)
+    scales = [g.Scale(smoother, width) for width in scene.widths.tolist()]
+    found = limits.for_rows(
+        [limits.GRADIENT, limits.CURVATURE],
+        blocks_of(scales) if blocks is None else blocks,
+        threshold,
+        significance,
+        lambda: null_maxima(scales, _statistics, resamples, options.get("seed", 0)),
+    )
+    with progress(len(scales), "scale") as advance:
+        for row, scale in enumerate(scales):
+            smooth, *derivatives = scale.of_scene([g.LEVEL, *g.SHAPE_ORDERS])
+            usable = scene.usable(scale.cells, scale.width)
+            own = float(found[0][row]), float(found[1][row])
+            layers.add_shapes(row, smooth, _shaper(scale)(*derivatives), usable, own)
+            del smooth, derivatives
+            advance(1)
+    info = scene.describe() | {"threshold": threshold, "significance": significance}
+    return layers.shape_result("s3", found, scene.residual + scene.plane(scene.shape), **info)

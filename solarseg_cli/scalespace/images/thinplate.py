@@ -1,0 +1,176 @@
+"""Geostatistical S³: a low-rank thin-plate spline through scattered values (after Ganguli and Wand 2004, 2007)."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+from scipy.spatial import ConvexHull, KDTree, QhullError
+from scipy.special import expit, logit
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.images import limits as rules
+from solarseg_cli.scalespace.images.clouds import complete_rows
+from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.plots import Limits, Plot, plot_over
+from solarseg_cli.scalespace.images.radial import QUADRATIC, Basis, spread_out
+from solarseg_cli.scalespace.images.scene import Options
+from solarseg_cli.scalespace.images.shapes import Shape
+from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
+
+CELLS, MAX_KNOTS, MAX_POINTS, MAX_GRID_CELLS = 40, 150, 200_000, 160**2
+POINTS_PER_KNOT, LEAST_POINTS = 4, 48
+RULES = ("simulate-global", "simulate-row")
+
+
+class Family(NamedTuple):
+    """With its canonical link, so that the weight of a point is its variance."""
+
+    start: Callable[[np.ndarray], np.ndarray]
+    mean: Callable[[np.ndarray], np.ndarray]
+    weight: Callable[[np.ndarray], np.ndarray]
+    allowed: tuple[float, float]
+
+
+FAMILIES = {
+    "gaussian": Family(lambda y: y, lambda eta: eta, np.ones_like, (-np.inf, np.inf)),
+    "poisson": Family(
+        lambda y: np.log((y + y.mean()) / 2), lambda eta: np.exp(eta.clip(-25, 60)), lambda m: m, (0, np.inf)
+    ),
+    "binomial": Family(
+        lambda y: logit((y + 0.5) / 2), lambda eta: expit(eta.clip(-25, 25)), lambda m: m - m * m, (0, 1)
+    ),
+}
+
+
+class Fit:
+    """Penalised least squares, reweighted until it settles. The penalty gives the fit so many degrees of freedom."""
+
+    def __init__(self, basis: Basis, y: np.ndarray, weights: np.ndarray, family: Family, dof: float) -> None:
+        design, eta = basis.design, family.start(y)
+        typical = float(np.mean(weights * family.weight(family.mean(eta))))
+        penalty = np.diag(basis.roughness * basis.penalty_for(dof) * typical)
+        linear = family is FAMILIES["gaussian"]
+        for _ in range(50):
+            variance = family.weight(mean := family.mean(eta))
+            own = weights * variance
+            information = np.eye(len(penalty)) * own[0] if np.ptp(own) == 0 else (design.T * own) @ design
+            factor = linalg.cho_factor(information + penalty)
+            self.coefficients = linalg.cho_solve(factor, design.T @ (own * eta + weights * (y - mean)))
+            eta, before = design @ self.coefficients, eta
+            if linear or np.abs(eta - before).max() < 1e-5:
+                break
+        else:
+            raise BadInputError("the fit does not settle: the values are all at a limit over too wide a region")
+        # Times white noise, this is the noise of the coefficients.
+        self.root = linalg.cho_solve(factor, linalg.cholesky(information + 1e-12 * typical * np.eye(len(penalty))).T)
+
+
+def _tested(plot: Plot, cells: np.ndarray, knots: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The cells inside the hull and near enough points, as a mask and as (x, y); and the hull's area."""
+    try:
+        hull = ConvexHull(cells)
+    except QhullError:
+        raise BadInputError("the points lie on a line") from None
+    places = np.indices(plot.shape)[::-1].reshape(2, -1).T.astype(float)
+    spacing = np.median(KDTree(knots).query(knots, 2)[0][:, 1])
+    tested = (places @ hull.equations[:, :2].T + hull.equations[:, 2] <= 1e-9).all(axis=1)
+    tested &= KDTree(cells).query(places, [MIN_ESS])[0][:, 0] <= 2 * spacing
+    if not tested.any():
+        raise BadInputError("no cell of the grid lies among the points")
+    return tested.reshape(plot.shape), places[tested], float(hull.volume)
+
+
+def _shaper(noises: np.ndarray) -> Callable[[np.ndarray], Shape]:
+    """From (derivative, cell, white noise) to the statistics of derivatives that are (derivative, ..., cell)."""
+
+    def covariance(a: int, b: int) -> np.ndarray:
+        return np.einsum("ck,ck->c", noises[a], noises[b])
+
+    yy, xy, xx = covariance(0, 0), covariance(0, 1), covariance(1, 1)
+    sd = np.sqrt((covariance(2, 2) / 3 + covariance(3, 3) + covariance(4, 4) / 3 + covariance(2, 4)) / 4)
+
+    def shape(d: np.ndarray) -> Shape:
+        wald = d[0] ** 2 / yy + (d[1] - xy / yy * d[0]) ** 2 / (xx - xy * xy / yy)
+        return Shape(d[0], d[1], d[2], d[3], d[4], wald, sd)
+
+    return shape
+
+
+def scattered(
+    points: ArrayLike,
+    values: ArrayLike,
+    *,
+    error: ArrayLike | None = None,
+    family: str = "gaussian",
+    bandwidths: ArrayLike | None = None,
+    cells: tuple[int, ...] | None = None,
+    limits: Limits | None = None,
+    significance: float = 0.05,
+    threshold: str = RULES[0],
+    resamples: int = rules.RESAMPLES,
+    min_contrast: float = 0.0,
+    seed: int = 0,
+) -> ScaleSpace:
+    """The classes of ``s3`` for values at (x, y) rows, on the scale of the family's link.
+
+    A bandwidth h, in the unit of x, is the fit with as many degrees of freedom as a Gaussian smooth: area / 2 pi h².
+    """
+    checks.one_of("family", family, FAMILIES)
+    checks.one_of("threshold", threshold, RULES)
+    points, y, *errors = complete_rows(points, values, *([] if error is None else [error]), least=LEAST_POINTS)
+    law, plot = FAMILIES[family], plot_over(points, CELLS, 0, cells, limits)
+    if len(y) > MAX_POINTS or math.prod(plot.shape) > MAX_GRID_CELLS:
+        raise BadInputError(f"the limits are {MAX_POINTS:,} points and 160 x 160 cells; bin more into an image, for s3")
+    if y.min() < law.allowed[0] or y.max() > law.allowed[1] or (family != "gaussian" and not np.ptp(y)):
+        raise BadInputError(f"{family} values must vary, and lie from {law.allowed[0]:g} to {law.allowed[1]:g}")
+    if errors and (family != "gaussian" or errors[0].min() <= 0):
+        raise UsageError("errors are for the gaussian family, and must be positive")
+    at = plot.in_cells(points)
+    knots = spread_out(at, min(MAX_KNOTS, len(y) // POINTS_PER_KNOT))
+    tested, places, area = _tested(plot, at, knots)
+    basis, unit = Basis(at, knots), (float(y.std()) or 1.0) if family == "gaussian" else 1.0
+    most = basis.design.shape[1] * 2 / 3
+    finest, widest = (math.sqrt(area / (2 * math.pi * dof)) for dof in (most, QUADRATIC + 0.5))
+    widths = finest * np.sqrt(2) ** np.arange(max(int(2 * math.log2(widest / finest)), 0) + 1)
+    widths = widths if bandwidths is None else plot.widths(bandwidths, 0.85 * finest)
+
+    weights, y = (unit / errors[0]) ** 2 if errors else np.ones(len(y)), y / unit
+    noise, dof = 1.0, math.inf
+    if family == "gaussian" and not errors:
+        dof = len(y) - basis.design.shape[1]
+        noise = max(
+            float(np.linalg.norm(y - basis.design @ (y @ basis.design))) / math.sqrt(dof), 1e-7 * np.abs(y).max(), 1e-9
+        )
+    random, on_grid = np.random.default_rng(seed), basis.derivatives(places)
+    white = random.standard_normal((resamples, basis.design.shape[1]), np.float32)
+    white *= np.sqrt(dof / random.chisquare(dof, (resamples, 1))) if math.isfinite(dof) else 1
+
+    fits, maxima = [], []
+    for width in widths.tolist():
+        fit = Fit(basis, y, weights, law, area / (2 * math.pi * width**2))
+        scales = (width ** np.array([1, 1, 2, 2, 2]))[:, None]
+        noises = on_grid[1:].astype(np.float32) @ fit.root.astype(np.float32) * scales[..., None].astype(np.float32)
+        null = (shaper := _shaper(noises))(white @ noises.transpose(0, 2, 1))
+        maxima.append([null.wald.max(axis=1), null.statistic.max(axis=1)])
+        fits.append((on_grid[0] @ fit.coefficients, shaper(on_grid[1:] @ fit.coefficients * scales / noise)))
+    laws = [rules.GRADIENT, rules.CURVATURE]
+    found = rules.for_rows(laws, widths, threshold, significance, lambda: np.transpose(maxima, (1, 2, 0)))
+
+    def spread(own: np.ndarray | float, fill: float = 0.0) -> np.ndarray:
+        plane = np.full(plot.shape, fill, float)
+        plane[tested] = own
+        return plane
+
+    canvas = Canvas(plot.shape, Canvas.whole(plot.shape).window, None, unit * noise, 1.0)
+    layers = Layers(canvas, widths, SHAPE_KINDS, Options(min_contrast=min_contrast, planes=True))
+    for row, (smooth, s) in enumerate(fits):
+        shape = Shape(*map(spread, (s.dy, s.dx, s.dyy, s.dxy, s.dxx, s.wald)), spread(s.sd, 1))  # type: ignore[call-arg]
+        layers.add_shapes(row, spread(smooth / noise, np.nan), shape, tested, (found[0][row], found[1][row]))
+    info = {"noise": "given" if errors else "constant" if family == "gaussian" else family, "knots": len(knots)}
+    picture = spread(fits[0][0] / noise, np.nan)
+    result = layers.shape_result("scattered", found, picture, threshold=threshold, significance=significance, **info)
+    return plot.label(result, points, y * unit)
