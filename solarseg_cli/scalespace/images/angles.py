@@ -16,7 +16,7 @@ from solarseg_cli.scalespace.result import DOWN, SPARSE, UNDECIDED, Axis, ScaleS
 
 LEGEND = {DOWN: "at most this dimension", UNDECIDED: "undecided", SPARSE: "too sparse"}
 MOST_POINTS, ANCHORS, MAX_DIMENSION = 2000, 200, 12  # a larger cloud is sampled; neighbours are sought round so many
-SCALES, WIDEST_SHARE, RESAMPLES = 8, 0.2, 30
+SCALES, WIDEST_SHARE, RESAMPLES = 8, 0.125, 40
 
 
 class _Neighbours:
@@ -44,7 +44,7 @@ class _Neighbours:
         anchors = np.arange(len(self.order))[:, None]
         vectors = self.points[self.order[anchors, ranks]] - self.points[anchors]
         vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300
-        sines = np.abs(np.linalg.qr(vectors.swapaxes(-1, -2), "r").diagonal(axis1=-2, axis2=-1))[..., 1:]
+        sines = np.abs(np.diagonal(np.linalg.qr(vectors.swapaxes(-1, -2), "r"), axis1=-2, axis2=-1))[..., 1:]
         with np.errstate(invalid="ignore"):
             return (np.arcsin(np.minimum(sines, 1)) * enough[..., None]).sum(axis=1) / enough.sum(axis=1)[:, None]
 
@@ -87,7 +87,7 @@ def dimension(
         radii = cloud.radii(shares)
     else:
         radii = checked_widths(bandwidths, 0, float(cloud.radii([0.75])[0]) * unit, "") / unit
-        shares = np.array([np.mean(cloud.distances <= radius) for radius in radii]).round(4)
+        shares = np.array([float(f"{np.mean(cloud.distances <= radius):.2g}") for radius in radii])
 
     angles = cloud.angles(radii, d - 1)
     nulls = [_null(len(points), k, tuple(shares.tolist()), resamples, seed) for k in range(1, d)]

@@ -105,9 +105,9 @@ def mrbsizer(
     penalties = _penalties(levels, basis, drawn.mean, smoother)
     cuts = [0.0, *penalties, math.inf]
     finest = [weight**0.25 / basis.per_pixel for weight in cuts[:-1]]
-    rows = [Row(_band(smoother, *pair), width) for pair, width in zip(pairwise(cuts), finest, strict=True)]
+    rows = [Row(_band(smoother, *pair), width, detail=True) for pair, width in zip(pairwise(cuts), finest, strict=True)]
     rows.append(Row(bases.smoother(smoother, math.inf), max(scene.shape), tracked=False))
-    widest = max(min(scene.shape) / 4, 2 * finest[-1])
+    widest = max(min(part.stop - part.start for part in scene.window) / 4, 2 * finest[-1])
     layers = Layers(canvas, np.array([*finest[1:], widest, 4 * widest]), KINDS, options, sphere=sphere)
     gaps = clear_of(scene.depth)
 

@@ -70,9 +70,16 @@ class Sources:
         height = 2 * change[cells].astype(float)  # the matched kernel halves a Gaussian's
         sources = {
             "kind": np.where(height > 0, KINDS[UP].name, KINDS[DOWN].name),
-            **{"x": x, "y": y, "size": sized, "area": 2 * math.pi * sized**2, "amplitude": height * self.canvas.unit},
+            "x": x,
+            "y": y,
+            "size": sized,
+            "area": 2 * math.pi * sized**2,
+            "amplitude": height * self.canvas.unit,
             "contrast": np.abs(height) / np.maximum(np.abs(level[cells]), self.canvas.noise_sd),
-            **{"strength": z[cells].astype(float), "scale": sized, "scale_min": sized, "scale_max": sized},
+            "strength": z[cells].astype(float),
+            "scale": sized,
+            "scale_min": sized,
+            "scale_max": sized,
         }
         self.found[-1:] = [self._above(one, nearby) for one in self.found[-1:]]
         self.found.append(self._above(sources, self.nearby))

@@ -16,7 +16,7 @@ CHUNK_POINTS = 1 << 17
 
 def complete_rows(points: ArrayLike, *others: ArrayLike, least: int = checks.MIN_POINTS) -> list[np.ndarray]:
     """(point, coordinate) as floats, and any further columns, without the rows that lack a value."""
-    array = np.ma.filled(np.ma.asarray(points, float), np.nan)
+    array: np.ndarray = np.ma.filled(np.ma.asarray(points, float), np.nan)
     array = array[:, None] if array.ndim == 1 else array
     if array.ndim != 2 or not array.size:
         raise BadInputError(f"the points must be rows of coordinates, not of shape {array.shape}")

@@ -20,8 +20,8 @@ PREVIEW_SIDE_PX = 512
 SHAPE_KINDS = {
     1: Kind("peak", compact=True),
     -1: Kind("hole", compact=True),
-    2: Kind("ridge", math.sqrt(0.5)),
-    -2: Kind("valley", math.sqrt(0.5)),
+    2: Kind("ridge", math.sqrt(0.5), least_length=3),
+    -2: Kind("valley", math.sqrt(0.5), least_length=3),
 }
 HEIGHT_PER_CURVATURE = {1: 4.0, 2: 2.6}
 

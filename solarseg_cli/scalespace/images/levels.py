@@ -92,7 +92,7 @@ def ibsizer_transform(
     images: Sequence[ArrayLike],
     *,
     transform: str = "ratio",
-    noises: Sequence[Options] = ({},) * 4,
+    noises: Sequence[Options] | None = None,
     rule: str | Sequence[str] = "band",
     credibility: float = 0.95,
     draws: int = posteriors.DRAWS,
@@ -106,6 +106,7 @@ def ibsizer_transform(
     arrays = [as_image(image) for image in images]
     if len(arrays) != 4 or len({array.shape for array in arrays}) > 1:
         raise BadInputError("a transform needs four images of one shape: two bands at each of two dates")
+    noises = noises or [Options()] * 4
     scenes = [make_scene(array, options | own, ladder=LADDER) for array, own in zip(arrays, noises, strict=True)]
     first, bands = scenes[0], [_Band(scene, scenes[0].unit) for scene in scenes]
     with np.errstate(all="ignore"):

@@ -52,7 +52,7 @@ def where_falls_to(function: Callable[[float], float], value: float) -> float:
 
 def field(law: Law, blocks: np.ndarray, significance: float) -> float:
     """One threshold for regions of so many blocks. The terms for a square's sides and corner keep small ones right."""
-    area, sides, corners = float(blocks.sum()), float(np.sqrt(blocks).sum()), max(np.count_nonzero(blocks), 1)
+    area, sides, corners = float(blocks.sum()), float(np.sqrt(blocks).sum()), max(int((blocks > 0).sum()), 1)
 
     def expected(level: float) -> float:
         density, tail = law.excursions(level), law.tail(level)
@@ -74,7 +74,7 @@ def tested_area(scene: Scene, width: float) -> float:
     if side > 1:
         rows = np.array([touched[start : start + side].any(axis=0) for start in range(0, len(touched), side)])
         touched = np.logical_or.reduceat(rows, np.arange(0, rows.shape[1], side), axis=1)
-    return min(np.count_nonzero(touched) * side**2, whole)
+    return min(int(np.count_nonzero(touched)) * side**2, whole)
 
 
 def for_rows(

@@ -177,7 +177,7 @@ def features(
         threshold=limits[1],
         legend=LEGEND,
         features={"kind": np.full(len(places), "mode")} | whole | table,
-        info=info | {"gradient_threshold": limits[0].tolist(), "columns": names},
+        info=info | {"gradient_threshold": limits[0].tolist(), "columns": names, "regions": summits.regions},
         arrays={"projection": axes} | ({} if planes is None else {"gradient_statistic": planes[2]}),
         tables={"data": dict(zip(labels, at[:: math.ceil(len(at) / DRAWN_POINTS)].T, strict=True))},
     )

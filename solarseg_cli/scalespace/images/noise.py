@@ -111,7 +111,8 @@ def local(image: np.ndarray, *, unless_even: bool = False) -> Noise:
     seen = wide[known] if known.any() else wide
     if unless_even and seen.std() <= 1.5 * math.sqrt(2 / dof) * seen.mean() and seen.max() <= 1.5 * seen.mean():
         return constant(image)
-    variance = np.maximum(wide * _allowance(dof / 2), narrow / 1.35)  # half the freedom, as at a border
+    # Half the freedom, as at a border; and the noisier side of a step, which a block can straddle.
+    variance = np.maximum(wide * _allowance(dof / 2), cv2.dilate(narrow, np.ones((3, 3), np.uint8)) / 1.4)
     return Noise("local", cosines.resized(variance, (image.shape[0], image.shape[1])))
 
 

@@ -74,7 +74,7 @@ class Scene:
 
 
 def as_image(given: ArrayLike) -> np.ndarray:
-    masked = np.ma.asarray(given)
+    masked: Any = np.ma.asarray(given)
     if masked.ndim != 2 or masked.dtype.kind not in "biuf":
         raise BadInputError(f"an image is a 2-D array of real numbers, not {masked.ndim}-D of {masked.dtype}")
     if min(masked.shape) < MIN_SIDE_PX or masked.size > MAX_PIXELS:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from solarseg_cli.scalespace.result import SPARSE, UNDECIDED
+from solarseg_cli.threads import spans
 
 SLOPE, HOLE, VALLEY, SADDLE, RIDGE, PEAK = 1, 11, 12, 13, 14, 15
 LEGEND = {
@@ -19,8 +21,10 @@ LEGEND = {
     PEAK: "peak",
 }
 DIRECTIONS = 180  # steps of two degrees, which fit a byte
-# By the count of eigenvalues above the threshold, plus three times that below its negative.
-_BY_COUNTS = np.array([UNDECIDED, VALLEY, HOLE, RIDGE, SADDLE, 0, PEAK], np.int8)
+# By 1 for a slope, plus 2 for each eigenvalue above the threshold, plus 6 for each below its negative.
+_BY_COUNTS = np.array([UNDECIDED, SLOPE, *np.repeat([VALLEY, HOLE, RIDGE, SADDLE, 0, PEAK], 2), *[0] * 242], np.uint8)
+CHUNK_CELLS = 1 << 16  # temporaries stay in the cache
+ELONGATED = 0.25  # our choice: the ratio of the curvatures below which a feature is a line
 CREST_SLOPE = 0.4  # our choice: the most that the gradient on a crest may be, in units of the curvature across it
 CREST_FALL = 0.55  # likewise, the least fall within two widths on both sides; that of a thin line is 0.86
 
@@ -60,11 +64,9 @@ class Shape:
 
     def classes(self, gradient_limit: float, curvature_limit: float) -> np.ndarray:
         classes = (self.wald > gradient_limit).view(np.int8)
-        curved = np.flatnonzero(self.statistic > curvature_limit)
-        pair = np.array([one.ravel()[curved] for one in self.eigenvalues])
-        counts = (pair > curvature_limit).sum(axis=0) + 3 * (pair < -curvature_limit).sum(axis=0)
-        classes.reshape(-1)[curved] = _BY_COUNTS[counts]
-        return classes
+        for one in self.eigenvalues:
+            classes += (one > curvature_limit).view(np.int8) * 2 + (one < -curvature_limit).view(np.int8) * 6
+        return cv2.LUT(classes.view(np.uint8), _BY_COUNTS).view(np.int8)
 
     def on_crest(self, cells: np.ndarray, smooth: np.ndarray, step: float) -> np.ndarray:
         """Those of these ridge or valley cells that lie on the line itself: not on a flank, in a peak's skirt, or
@@ -72,7 +74,7 @@ class Shape:
         dy, dx, dyy, dxy, dxx = (one.ravel()[cells] for one in (self.dy, self.dx, self.dyy, self.dxy, self.dxx))
         mean, gap = (dxx + dyy) / 2, np.sqrt(((dxx - dyy) / 2) ** 2 + dxy**2)
         bend = np.copysign(np.abs(mean) + gap, mean)
-        flat = np.flatnonzero((np.abs(mean) < 3 * gap) & (dx * dx + dy * dy < (CREST_SLOPE * bend) ** 2))
+        flat = np.flatnonzero(dx * dx + dy * dy < (CREST_SLOPE * bend) ** 2)
         cells, dy, dx, bend = cells[flat], dy[flat], dx[flat], bend[flat]
         across = np.arctan2(2 * dxy[flat], dxx[flat] - dyy[flat]) / 2 + np.pi / 2 * (bend < 0)
         sine, cosine, (rows, columns) = np.sin(across), np.cos(across), np.divmod(cells, smooth.shape[1])
@@ -84,10 +86,20 @@ class Shape:
         return cells[kept]
 
     def marks(self, classes: np.ndarray, smooth: np.ndarray, step: float) -> np.ndarray:
-        """For the tracker: ±1 in peaks and holes, and ±2 along ridges and valleys."""
-        marks = (classes == PEAK).view(np.int8) - (classes == HOLE).view(np.int8)
-        for code, mark in ((RIDGE, 2), (VALLEY, -2)):
-            marks.reshape(-1)[self.on_crest(np.flatnonzero(classes == code), smooth, step)] = mark
+        """For the tracker: ±1 in peaks and holes, and ±2 along ridges and valleys.
+
+        In a strong signal even a slight curvature along a line is significant, and the line is a chain of peaks and
+        saddles. So it is told by its shape.
+        """
+        marks, cells = np.zeros(classes.shape, np.int8), np.flatnonzero(classes >= HOLE)
+        for part in spans(len(cells), CHUNK_CELLS):
+            own, kinds = cells[part], classes.ravel()[cells[part]]
+            upper, lower, larger = (one.ravel()[own] for one in (*self.eigenvalues, self.statistic))
+            ratio = np.abs(upper / larger * lower / larger)
+            marks.reshape(-1)[own] = ((kinds == PEAK).view(np.int8) - (kinds == HOLE)) * (ratio >= ELONGATED)
+            lines = (ratio < ELONGATED) | ((ratio < 0.5) & ((kinds == RIDGE) | (kinds == VALLEY)))
+            crest = self.on_crest(own[lines], smooth, step)
+            marks.reshape(-1)[crest] = np.where(self.dxx.ravel()[crest] + self.dyy.ravel()[crest] < 0, 2, -2)
         return marks
 
 

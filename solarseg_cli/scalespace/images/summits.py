@@ -22,6 +22,13 @@ class _Mode:
     scale_max: float
 
 
+def _joined(high: np.ndarray, cell: tuple[int, ...], others: Sequence[tuple[int, ...]]) -> bool:
+    box = ndimage.find_objects(high.view(np.uint8))[0]
+    hills, corner = ndimage.label(high[box])[0], [part.start for part in box]
+    own, *theirs = (hills[tuple(np.subtract(one, corner))] for one in (cell, *others))
+    return own in theirs
+
+
 class Summits:
     def __init__(
         self, nodes: Sequence[np.ndarray], units: np.ndarray, inside: Callable[[np.ndarray], np.ndarray] | None
@@ -29,6 +36,7 @@ class Summits:
         self.nodes, self.units, self.inside = nodes, units, inside
         self.modes: list[_Mode] = []
         self.counts: list[int] = []  # by scale
+        self.regions: list[int] = []  # likewise, before they are merged
 
     def _place(self, cell: tuple[int, ...]) -> np.ndarray:
         return np.array([axis[index] for axis, index in zip(self.nodes, cell, strict=True)])
@@ -37,23 +45,25 @@ class Summits:
         return self.inside is not None and not self.inside(np.linspace(one, other, 32)).all()
 
     def _distinct(self, density: np.ndarray, modal: np.ndarray, ess_per_density: float) -> list[tuple[int, ...]]:
-        labels, count = ndimage.label(modal, np.ones((3,) * modal.ndim))
-        cells = np.flatnonzero(modal)
-        cells = cells[np.argsort(-density.ravel()[cells], kind="stable")]
-        tops = cells[np.sort(np.unique(labels.ravel()[cells], return_index=True)[1])][:MOST_REGIONS]
+        box, cells = ndimage.find_objects(modal.view(np.uint8))[0], np.flatnonzero(modal)
+        labels = ndimage.label(modal[box], np.ones((3,) * modal.ndim))[0][modal[box]]
+        order = np.argsort(-density.ravel()[cells], kind="stable")
+        tops = cells[order[np.sort(np.unique(labels[order], return_index=True)[1])][:MOST_REGIONS]]
+        self.regions[-1] = len(tops)
         # The root of a density has the same variance everywhere; this is the error of a difference of two.
         error = math.sqrt(2 / (4 * 2 ** (density.ndim / 2) * ess_per_density))
         kept: list[tuple[int, ...]] = []
-        for top in (tuple(map(int, np.unravel_index(cell, density.shape))) for cell in tops[:count]):
-            if kept:
-                hills = ndimage.label(density >= max(math.sqrt(density[top]) - DIP * error, 0) ** 2)[0]
-                if any(hills[one] == hills[top] or self._cut_apart(self._place(one), self._place(top)) for one in kept):
-                    continue
+        for top in (tuple(map(int, np.unravel_index(cell, density.shape))) for cell in tops):
+            if any(self._cut_apart(self._place(one), self._place(top)) for one in kept):
+                continue
+            if kept and _joined(density >= max(math.sqrt(density[top]) - DIP * error, 0) ** 2, top, kept):
+                continue
             kept.append(top)
         return kept
 
     def add(self, width: float, density: np.ndarray, modal: np.ndarray, ess_per_density: float) -> None:
         """The next coarser scale. A mode there continues the nearest earlier one that lies on its hill."""
+        self.regions.append(0)
         tops = self._distinct(density, modal, ess_per_density) if modal.any() else []
         self.counts.append(len(tops))
         places, earlier = np.array([self._place(top) for top in tops]), list(self.modes)

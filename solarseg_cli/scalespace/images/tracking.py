@@ -12,7 +12,7 @@ from solarseg_cli.scalespace.result import Columns
 
 _BEST = ("y", "x", "size", "amplitude", "contrast", "area", "scale", "score")  # at the scale where it is clearest
 _LAST = ("last_y", "last_x", "last_score", "last_strength", "scale_max")
-TRACK = np.dtype([("mark", np.int8), *((name, float) for name in (*_BEST, *_LAST, "strength", "scale_min"))])
+TRACK = np.dtype([("mark", np.int8), *((name, float) for name in (*_BEST, *_LAST, "strength", "length", "scale_min"))])
 _RING = np.exp(2j * np.pi * np.arange(8) / 8)
 SEARCH = np.concatenate([[0], _RING / 3, 2 * _RING / 3, _RING])  # in widths, as x + iy, nearest first
 FADED = 0.8  # our choice: a track that has fallen below this share of its best is past its own scale
@@ -22,6 +22,7 @@ FADED = 0.8  # our choice: a track that has fallen below this share of its best 
 class Kind:
     name: str
     size: float = 1.0  # a Gaussian feature's standard deviation over the width at which it is clearest
+    least_length: float = 0.0  # in widths, of a line that is listed
     compact: bool = False  # so that two which lie apart are two, even if they merge at the next scale
 
 
@@ -66,6 +67,7 @@ class Tracker:
             found[name] = found[f"last_{name}"] = (index + 0.5) * step - 0.5
         found["amplitude"], found["contrast"], found["score"] = measure(best, mark)
         found["mark"], found["size"], found["area"] = mark, self.kinds[mark].size * width, np.bincount(owners)
+        found["length"] = found["area"] * steps[0] / width  # of a line, in widths, at its longest
         found["area"] *= steps.prod()
         found["last_score"], found["strength"], found["last_strength"] = found["score"], highest, highest
         found["scale"] = found["scale_min"] = found["scale_max"] = width
@@ -99,6 +101,7 @@ class Tracker:
         for name in _BEST:
             parent[name][earlier] = child[name][earlier]
         parent["scale_min"], parent["strength"] = child["scale_min"], np.maximum(child["strength"], parent["strength"])
+        parent["length"] = np.maximum(child["length"], parent["length"])
         regions[parents[linked[goes_on]]] = parent
         done = np.zeros(len(tracks), bool)
         done[linked[goes_on | fragment]] = True
@@ -116,7 +119,7 @@ class Tracker:
             if kind.compact:  # a short ridge becomes a peak, and is no feature of its own
                 lines = np.flatnonzero(self.live["mark"] == 2 * mark)
                 parents = self._parents(self.live[lines], labels, width)
-                short = self.live["area"][lines] < 4 * width * self.shape[0] / len(labels)
+                short = self.live["length"][lines] < 6
                 done[lines] |= (parents >= 0) & short & _still_rising(self.live[lines], regions[parents])
             found.append(regions)
         self.ended.append(self.live[~done])
@@ -124,6 +127,8 @@ class Tracker:
 
     def table(self) -> Columns:
         tracks = np.concatenate([*self.ended, self.live])
+        for mark, kind in self.kinds.items():
+            tracks = tracks[(tracks["mark"] != mark) | (tracks["length"] >= kind.least_length)]
         names = np.array([self.kinds.get(mark, Kind("")).name for mark in range(-2, 3)])
         kept = ("x", "y", "size", "area", "amplitude", "contrast", "strength", "scale", "scale_min", "scale_max")
         return {"kind": names[tracks["mark"] + 2]} | {name: tracks[name] for name in kept}

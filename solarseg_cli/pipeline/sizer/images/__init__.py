@@ -1,0 +1,1 @@
+"""The methods for images and multivariate data, as the command offers them."""

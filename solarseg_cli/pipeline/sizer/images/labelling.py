@@ -1,0 +1,105 @@
+"""``classify``: from a labelled table to new rows, or from a segmentation to the pixels of another observation."""
+
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.fitsfiles.tables import read_table
+from solarseg_cli.pipeline.sizer.images import sources, tables
+from solarseg_cli.pipeline.sizer.images.colours import Colours, colour_settings, read_colours
+from solarseg_cli.pipeline.sizer.images.framing import passed, refuse, sky_cards
+from solarseg_cli.pipeline.sizer.images.pictures import Picture
+from solarseg_cli.pipeline.sizer.registry import Request
+from solarseg_cli.pipeline.sizer.tabular import naming
+from solarseg_cli.products.segmentation import Segmentation, read_segmentation
+from solarseg_cli.scalespace.images.classifier import classify
+from solarseg_cli.scalespace.images.voting import Classifier
+from solarseg_cli.scalespace.result import SPARSE, UNDECIDED, UP, Axis, ScaleSpace
+
+LEGEND = {UP: "sure of its label", UNDECIDED: "unsure", SPARSE: "not labelled"}
+PER_SEGMENT = 150  # training pixels
+LONGEST_REACH = timedelta(days=30)  # as for --model; beyond it the lost sensitivity shifts the colours
+
+
+def _of_tables(request: Request) -> ScaleSpace:
+    refuse(request, ("mask", "cutout"), "is for an observation, and this is a table")
+    read = [read_table(Path(name).expanduser(), request.values.get("hdu")) for name in request.inputs]
+    labels = read[0].texts(column := request.values.get("labels", "label"))
+    names, known = tables.chosen_columns(request, read[0], [column]), labels != ""
+    points, queries = tables.varying_rows(read[0], names), tables.rows_of(read[-1], names)
+    asked = np.isfinite(queries).all(axis=1) & (True if len(read) == 2 else ~known)
+    if not asked.any():
+        raise BadInputError(f"{read[-1].path}: there is no complete row" + " without a label" * (len(read) == 1))
+    with naming(read[0].path):
+        found = classify(points[known], labels[known], queries[asked], **passed(request))
+    rows, predictions = np.flatnonzero(asked) + 1, found.tables["predictions"]
+    found = replace(found, extra=(Axis("row", rows[found.extra[0].values - 1]),))
+    return found.with_table("predictions", predictions | {"row": rows}).noting(dropped=tables.dropped(queries))
+
+
+def _trained(request: Request, product: Segmentation, colours: Colours, name: Path) -> Classifier:
+    seen = colours.observation
+    offset = product.grid.offset_in(seen.grid)
+    if offset is None or (seen.viewpoint and product.viewpoint and seen.viewpoint.time != product.viewpoint.time):
+        raise BadInputError(f"{request.values['labels']}: it was not made from {name}, which must come first")
+    labels = np.zeros(seen.grid.shape, np.int16)
+    part = labels[offset[1] :, offset[0] :][: len(product.labels), : product.labels.shape[1]]
+    if min(offset) < 0 or part.shape != product.labels.shape:
+        raise BadInputError(f"{request.values['labels']}: it covers more than {name} does")
+    part[:] = product.labels
+    labels *= colours.good & (labels <= product.k)
+    random, taken, sizes = np.random.default_rng(request.values["seed"]), np.zeros(labels.shape, bool), []
+    for label in range(1, product.k + 1):
+        if len(own := np.flatnonzero(labels == label)) > 1:
+            taken.reshape(-1)[random.choice(own, min(len(own), PER_SEGMENT), replace=False)] = True
+            sizes.append(len(own))
+    with naming(request.values["labels"]):
+        return Classifier(colours.at(taken), labels[taken], request.values["base"], request.values["seed"], sizes)
+
+
+def _of_observations(request: Request, inputs: list[list[Path]]) -> ScaleSpace:
+    if "labels" not in request.values:
+        raise UsageError("classify needs --labels, the segmentation of the first input")
+    product = read_segmentation(Path(request.values["labels"]))
+    settings = colour_settings(request, product)
+    new = read_colours(request, inputs[-1], settings)
+    old = new if len(inputs) == 1 else read_colours(request, inputs[0], replace(settings, mask=(), cutout=None))
+    then, now = old.observation.viewpoint, new.observation.viewpoint
+    if then and now and abs(now.time - then.time) > LONGEST_REACH:
+        raise BadInputError(
+            f"{inputs[-1][0]}: it is over {LONGEST_REACH.days} days from the labelled observation, and AIA's colours "
+            "drift; segment --model corrects for that"
+        )
+    model = _trained(request, product, old, inputs[0][0])
+    chosen, _, posterior, evidence = model.predict(new.at(new.chosen))
+    inside = new.chosen[new.window][None]
+    labels, classes = np.zeros(inside.shape, np.int16), np.full(inside.shape, SPARSE, np.int8)
+    labels[inside], classes[inside] = model.labels[chosen], evidence >= 1 - request.values["significance"]
+    support = np.full(inside.shape, np.nan, np.float32)
+    support[inside] = posterior
+    counts = {"label": model.labels, "npix": np.bincount(chosen, minlength=len(model.labels))}
+    counts["sure"] = np.bincount(chosen, classes[inside], len(model.labels)) / np.maximum(counts["npix"], 1)
+    return ScaleSpace(
+        "classify",
+        classes,
+        Axis("all scales", np.ones(1)),
+        tuple(Axis(name, np.arange(float(size)), "pixel") for name, size in zip("yx", inside.shape[1:], strict=True)),
+        estimate=support,
+        legend=LEGEND,
+        features={"kind": np.full(len(model.labels), "segment")} | counts,
+        info={"points": sum(map(len, model.groups)), "base": model.base, "k": product.k},
+        arrays={"labels": labels},
+        cards=sky_cards(Picture("", labels, new.observation, cards={"TELESCOP": "SDO/AIA"}), new.window),
+    )
+
+
+def run_classify(request: Request) -> ScaleSpace:
+    inputs = sources.paths_of(request)
+    if sources.is_aia(request, inputs[0]):
+        return _of_observations(request, inputs)
+    found = _of_tables(request)
+    predictions = found.tables["predictions"]
+    return replace(found, features={"kind": np.full(len(predictions["row"]), "prediction")} | predictions, tables={})

@@ -1,0 +1,110 @@
+"""An input as one image, with what is known of its noise and its place on the sky."""
+
+import logging
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solarseg_cli.aia import noise
+from solarseg_cli.aia.observation import Observation
+from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.fitsfiles.hdus import Hdu, opened, scan
+from solarseg_cli.fitsfiles.pixels import read_pixels
+from solarseg_cli.pipeline.sizer.images import sources
+from solarseg_cli.pipeline.sizer.registry import Request
+from solarseg_cli.products import wcs
+from solarseg_cli.products.cube import UNSELECTED
+from solarseg_cli.scalespace.images.scene import MAX_PIXELS
+from solarseg_cli.sky import Grid
+
+log = logging.getLogger(__name__)
+
+WCS_CARD = re.compile(
+    r"(CTYPE|CUNIT|CRPIX|CRVAL|CDELT|CROTA)[12]|(PC|CD)[12]_[12]|PV[12]_\d+|L(ON|AT)POLE|RADESYS|EQUINOX|TELESCOP"
+)
+MOST_NEGATIVE = 0.05  # our choice: the share of pixels five deviations below zero, past which they are not counts
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    image: np.ndarray  # NaN where missing or saturated; DN for AIA
+    observation: Observation  # for its grid and masks; of any other image, it has no bands
+    band: int | None = None
+    exposure_s: float = 1.0
+    detector: tuple[float, float] | None = None  # the gain and the read noise, if the values are AIA's counts
+    cards: dict[str, Any] = field(default_factory=dict)  # another instrument's own coordinates
+    unit: str = ""
+
+
+def of_band(name: str, observation: Observation, band: int) -> Picture:
+    """Resampling trades a pixel's variance for covariance with its neighbours, and keeps their sum. That sum sets the
+    noise of a smooth, so the detector's own variance holds for resampled images too, or errs on the safe side."""
+    index = observation.bands["band"].tolist().index(band)
+    image, binned = observation.counts[index], int(observation.bands["binned"][index])
+    if observation.flags.any():
+        image = np.where(observation.flags % UNSELECTED >> index & 1, np.float32("nan"), image)
+    dark, one = noise.variance_of_sum(band, np.arange(2.0), np.ones(2), binned).tolist()
+    detector: tuple[float, float] | None = one - dark, math.sqrt(dark)
+    if np.mean(image[::7, ::7] < -5 * math.sqrt(dark)) > MOST_NEGATIVE:
+        log.warning("%s: too many pixels are negative for counts, so the noise is estimated", name)
+        detector = None
+    return Picture(name, image, observation, band, float(observation.bands["exposure"][index]), detector, unit="adu")
+
+
+def _unplaced(name: str, image: np.ndarray) -> Picture:
+    grid, nothing = Grid.north_up((image.shape[-2], image.shape[-1]), (0.0, 0.0), 1.0), np.zeros((1, 1), np.uint8)
+    return Picture(name, image, Observation(image[None], nothing == 0, nothing, grid, None, {}))
+
+
+def _image_hdu(path: Path, wanted: str | None) -> Hdu:
+    hdus = [hdu for hdu in scan(path) if sum(side > 1 for side in hdu.shape) == 2]
+    if not hdus:
+        raise BadInputError(f"{path}: there is no 2-D image here (--band chooses that of an AIA cube)")
+    names = [hdu.cards.text("EXTNAME").upper() or str(hdu.index) for hdu in hdus]
+    chosen = [h for h, name in zip(hdus, names, strict=True) if not wanted or wanted.upper() in (name, str(h.index))]
+    if not chosen:
+        raise UsageError(f"{path}: there is no image {wanted!r}; there are {', '.join(names)}")
+    if math.prod(chosen[0].shape) > MAX_PIXELS:
+        raise BadInputError(f"{path}: the image has more than 8192² pixels")
+    return chosen[0]
+
+
+def read_plain(path: Path, wanted: str | None = None) -> Picture:
+    """Any FITS or .npy image."""
+    with opened(path) as file:
+        is_npy = file.read(6) == b"\x93NUMPY"
+    if is_npy:
+        try:
+            array = np.load(path, mmap_mode="r", allow_pickle=False)
+        except (ValueError, EOFError, OSError) as error:
+            raise BadInputError(f"{path}: cannot read the array ({error})") from None
+        if array.ndim not in (2, 3):
+            raise BadInputError(f"{path}: an image has two axes, and this array has {array.ndim}")
+        return _unplaced(str(path), array)
+    hdu = _image_hdu(path, wanted)
+    double = hdu.cards.text("ZBITPIX", "BITPIX") in ("-64", "64")
+    image = read_pixels(hdu, np.empty(hdu.shape) if double and not hdu.compressed else None).squeeze()
+    picture, header = _unplaced(str(path), image), hdu.cards.header
+    cards = {key: header[key] for key in header if WCS_CARD.fullmatch(key) and hdu.cards.text(key)}
+    with suppress(BadInputError):  # its coordinates are then kept, but not used
+        grid, time = wcs.read_grid(hdu.cards, image.shape), wcs.read_time(hdu.cards)
+        if grid and time and hdu.cards.text("CTYPE1"):
+            placed = replace(picture.observation, grid=grid, viewpoint=wcs.read_viewpoint(hdu.cards, time))
+            picture = replace(picture, observation=placed)
+    return replace(picture, cards=cards, unit=hdu.cards.text("BUNIT"))
+
+
+def read_picture(request: Request, paths: Sequence[Path]) -> Picture:
+    if not sources.is_aia(request, paths):
+        if len(paths) > 1:
+            raise UsageError(f"{request.method.name} takes one image, not {len(paths)}")
+        return read_plain(paths[0], request.values.get("hdu"))
+    observation = sources.observe(request, paths, [request.values["band"]] if "band" in request.values else None)
+    return of_band(str(paths[0]), observation, int(observation.bands["band"][0]))

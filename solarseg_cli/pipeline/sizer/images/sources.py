@@ -1,0 +1,119 @@
+"""Which files a run reads, and which of them make up each input."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from solarseg_cli.aia.finding import find_images
+from solarseg_cli.aia.frames import band_of
+from solarseg_cli.aia.instrument import BANDS
+from solarseg_cli.aia.observation import Observation
+from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
+from solarseg_cli.fitsfiles.hdus import scan
+from solarseg_cli.pipeline.archiving import split_options
+from solarseg_cli.pipeline.inputs import located
+from solarseg_cli.pipeline.moments import names_times
+from solarseg_cli.pipeline.settings import split_mask_file
+from solarseg_cli.pipeline.sizer.registry import Request
+from solarseg_cli.products import cube, store
+
+DEFAULT_BAND, DEFAULT_PAIR = 193, (211, 193)
+OF_COLOURS, OF_TABLES = ("features", "dimension", "multinormal", "classify"), ("scattered", "lasso")
+INPUT_COUNTS = {"difference": (2,), "ibsizer": (1, 2), "classify": (1, 2)}  # the others take all theirs as one
+
+
+def parts_of(request: Request) -> list[Sequence[str]]:
+    """The words of each input."""
+    counts = (2, 4) if request.values.get("transform") else INPUT_COUNTS.get(request.method.name)
+    if counts is None:
+        return [request.inputs]
+    if len(request.inputs) not in counts:
+        raise UsageError(
+            f"{request.method.name} takes {' or '.join(map(str, counts))} inputs, not {len(request.inputs)}"
+        )
+    return [[name] for name in request.inputs]
+
+
+def fetched_bands(request: Request) -> tuple[int, ...]:
+    """Those to fetch for a time."""
+    if request.values.get("transform") and len(request.inputs) == 2:
+        return tuple(request.values.get("bands", DEFAULT_PAIR))
+    if request.method.name in OF_COLOURS:
+        return tuple(request.values.get("bands", BANDS))
+    return (request.values.get("band", DEFAULT_BAND),)
+
+
+def _takes_times(request: Request) -> bool:
+    return request.method.name not in OF_TABLES and not request.values.get("points")
+
+
+def is_aia(request: Request, paths: Sequence[Path]) -> bool:
+    if "hdu" in request.values:
+        return False
+    if len(paths) > 1 or paths[0].is_dir():
+        return True
+    try:
+        hdus = scan(paths[0])
+    except NotFitsError:
+        return False
+    if kind := store.kind_of(hdus):
+        return kind == cube.KIND
+    colours = request.method.name in OF_COLOURS or "band" in request.values
+    return any(band_of(hdu.cards) in BANDS or (colours and len(hdu.shape) == 3) for hdu in hdus if len(hdu.shape) > 1)
+
+
+def number_in(text: str) -> float | None:
+    try:
+        return value if math.isfinite(value := float(text)) else None
+    except ValueError:
+        return None
+
+
+def files_of(request: Request) -> list[Path]:
+    """Those that are fetched come first, in the order of the inputs."""
+    fetched, named, values = list[Path](), list[Path](), request.values
+    archive = split_options(values)[0]
+    for part in parts_of(request):
+        if _takes_times(request) and names_times(part):
+            with located(part, fetched_bands(request), archive, values.get("ignore_quality", ())) as found:
+                fetched += found.paths
+            continue
+        for path in (Path(name).expanduser() for name in part):
+            if path.is_dir() and _takes_times(request):
+                (holdings := find_images([path])).require_any()
+                named += holdings.paths
+            else:
+                named.append(path)
+    named += [split_mask_file(mask)[0] for mask in values.get("mask", ()) if Path(mask).is_absolute()]
+    if request.method.name not in OF_TABLES and "error" in values and number_in(values["error"]) is None:
+        named.append(Path(values["error"]))
+    if "labels" in values and is_aia(request, (fetched or named)[:1]):
+        named.append(Path(values["labels"]))
+    return [*fetched, *named]
+
+
+def paths_of(request: Request) -> list[list[Path]]:
+    """Of each input."""
+    left, count, paths = list(request.files), len(fetched_bands(request)), []
+    for part in parts_of(request):
+        if _takes_times(request) and names_times(part):
+            paths.append(left[:count])
+            del left[:count]
+        else:
+            paths.append([Path(name).expanduser() for name in part])
+    return paths
+
+
+def observe(request: Request, paths: Sequence[Path], bands: Sequence[int] | None) -> Observation:
+    """With no bands, the only one that is there, or else the default."""
+    holdings, ignored = find_images(paths), request.values.get("ignore_quality", ())
+    present = sorted({frame.band for frame in holdings.frames})
+    bands = bands or (present if len(present) == 1 else [DEFAULT_BAND])
+    if len(bands) == 1 and present and bands[0] not in present:
+        raise BadInputError(
+            f"{holdings.name}: band {bands[0]} is not here; --band takes {', '.join(map(str, present))}"
+        )
+    # Another program's cube of six planes need not name them.
+    images = holdings.only_set(bands if holdings.frames else request.values.get("bands", BANDS))
+    images.require_intact(bands, ignored)
+    return images.select(bands).read(ignored)
