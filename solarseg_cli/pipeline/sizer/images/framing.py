@@ -60,11 +60,10 @@ def noise_keywords(request: Request, picture: Picture) -> dict[str, Any]:
 def scene_keywords(request: Request, picture: Picture) -> dict[str, Any]:
     """All but the noise. As in ``segment``, masks choose after the smoothing, so their edges add nothing."""
     values, seen = request.values, picture.observation
-    keywords = passed(request) | {"planes": {"auto": None, "yes": True, "no": False}[values["planes"]]}
-    if masks := values.get("mask", ()):
-        keywords["mask"] = chosen_pixels(masks, values.get("cutout"), seen, picture.name, read_masks(masks))[0]
-    if seen.flags.max() >= UNSELECTED:
-        keywords["mask"] = (seen.flags < UNSELECTED) & (keywords["mask"] if masks else True)
+    keywords: dict[str, Any] = passed(request) | {"planes": {"auto": None, "yes": True, "no": False}[values["planes"]]}
+    if (masks := values.get("mask", ())) or seen.flags.max() >= UNSELECTED:
+        chosen = chosen_pixels(masks, values.get("cutout"), seen, picture.name, read_masks(masks))[0]
+        keywords["mask"] = chosen & (seen.flags < UNSELECTED)
     if "cutout" in values:
         keywords["window"] = cutout_window(values["cutout"], seen.grid, bool(seen.viewpoint), picture.name)
     if "bandwidths" in values:
