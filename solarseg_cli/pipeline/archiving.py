@@ -65,7 +65,7 @@ def split_options(options: Mapping[str, Any]) -> tuple[ArchiveOptions, dict[str,
 
 def degradation_table_path(given: str | Path | None, options: ArchiveOptions) -> Path:
     """That of --degradation-table, or else the one in the data folder, which is fetched if it is not there."""
-    if given:
+    if given := given or os.environ.get("SOLARSEG_DEGRADATION_TABLE"):
         return Path(file_path(given))
     from solarseg_cli.archive.access import Archive
 
