@@ -82,7 +82,7 @@ def _draw_curves(axes: Axes, curves: Curves, rows: np.ndarray, colours: np.ndarr
 def _draw_panels(panels: np.ndarray, curves: Curves, groups: Sequence[np.ndarray]) -> None:
     colours, columns = label_colours(len(curves.median)), panels.shape[1]
     top = np.log10(np.nanmax(curves.high)) + 0.2 if np.isfinite(curves.high).any() else 23
-    faintest_peak = np.log10(np.nan_to_num(curves.median.max(axis=1), nan=10**top).min())
+    faintest_peak = np.log10(np.nan_to_num(curves.median.max(axis=1), nan=10.0**top).min())
     for index, axes in enumerate(panels.flat):
         if index >= len(groups):
             axes.remove()
