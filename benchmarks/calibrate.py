@@ -1,6 +1,6 @@
 """Measure the false alarms and the power of the methods of `sizer`, and write the tables in docs/calibration.
 
-python benchmarks/calibrate.py [--runs N] [--dry] [FAMILY or METHOD...]
+python benchmarks/calibrate.py [--runs N] [--dry] [--missing] [--match TEXT] [FAMILY or METHOD...]
 
 Only the rows of what is named are replaced. The exit status is 1 if a rate misses its limit.
 """
@@ -8,6 +8,7 @@ Only the rows of what is named are replaced. The exit status is 1 if a rate miss
 import argparse
 import sys
 import time
+from pathlib import Path
 
 import yardstick  # noqa: F401  (one thread)
 from calibration import Case, cases_of, families
@@ -37,10 +38,17 @@ def measure(case: Case, runs: int) -> str:
     return row
 
 
+def page_of(family: str) -> Path:
+    return ROOT / "docs" / "calibration" / f"{family}.md"
+
+
+def rows_of(family: str) -> list[str]:
+    return page_of(family).read_text("utf-8").splitlines() if page_of(family).exists() else []
+
+
 def record(family: str, row: str) -> None:
     """At once, so that an interrupted run keeps what it has measured."""
-    page = ROOT / "docs" / "calibration" / f"{family}.md"
-    known = [row, *(page.read_text("utf-8").splitlines() if page.exists() else [])]
+    page, known = page_of(family), [row, *rows_of(family)]
     rows = (next((line for line in known if line.startswith(start_of(one))), None) for one in cases_of(family))
     page.parent.mkdir(exist_ok=True)
     page.write_text(HEAD.format(family=family) + "".join(f"{line}\n" for line in rows if line), "utf-8")
@@ -52,6 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--dry", action="store_true", help="print the rows, and write nothing")
     parser.add_argument("--match", default="", help="only the rows whose method and data hold this text")
+    parser.add_argument("--missing", action="store_true", help="only the rows that a table lacks")
     given = parser.parse_args()
     chosen = [
         (family, case)
@@ -63,6 +72,8 @@ if __name__ == "__main__":
         parser.error("no case has that name")
     missed = False
     for family, case in chosen:
+        if given.missing and any(line.startswith(start_of(case)) for line in rows_of(family)):
+            continue
         row = measure(case, given.runs)
         missed |= "missed" in row
         if not given.dry:

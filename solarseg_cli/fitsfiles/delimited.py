@@ -149,7 +149,7 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
         decimal = decimal or ("," if layout.separator == ";" and "," in "".join(map("".join, layout.rows)) else "")
         names = _names(layout)
         file.seek(0)
-        stream = _Uncommented(file, "utf-8-sig" if text.encoding in ENCODINGS[:2] else text.encoding, "replace")  # type: ignore[type-var]
+        stream = _Uncommented(file, "utf-8-sig" if text.encoding in ENCODINGS[:2] else text.encoding, "replace")  # type: ignore[arg-type]
         for _ in range(layout.first):
             stream.readline()
         frame = pd.read_csv(

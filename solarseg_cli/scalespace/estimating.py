@@ -78,8 +78,9 @@ def _minimise(
         db = (g1 - g0 * h1 / h0) / (h2 - h1 * h1 / h0) if free else 0.0
         da = (g0 - h1 * db) / h0
         gain = da * g0 + db * g1
-        if gain < TOLERANCE**2 * (h0 + abs(total)):
-            return a + da, b + db, total
+        # Newton's last step squares the error, except where Huber's loss has its corners.
+        if gain < (TOLERANCE**2 * (h0 + abs(total)) if loss == HUBER else TOLERANCE * min(h0, 1.0)):
+            return a + da, b + db, total - gain / 2
         if loss != HUBER:  # an exponential overshoots
             damping = max(1.0, (abs(da) + abs(db) * math.sqrt(h2 / h0)) / 2)
             da, db = da / damping, db / damping
@@ -105,6 +106,7 @@ def _smooth_row(
     places: np.ndarray, width: float, x: np.ndarray, y: np.ndarray, size: np.ndarray, loss: int, cutoff: float
 ) -> np.ndarray:
     fits = np.full((4, len(places)), np.nan)
+    a = b = least = last = np.nan
     for cell in range(len(places)):
         first, stop, u, weight, centre, spread = window(x, places[cell], width)
         own, sizes = y[first:stop], size[first:stop]
@@ -116,7 +118,11 @@ def _smooth_row(
             continue
         start = mean if loss == HUBER else math.log(mean / (1 - mean) if loss == BINOMIAL else mean)
         flat, _, flat_loss = _minimise(loss, u, weight, own, sizes, cutoff, start, 0.0, False)
-        a, b, least = _minimise(loss, u, weight, own, sizes, cutoff, flat, 0.0, True)
+        if np.isfinite(least):  # the line of the last place is nearly right
+            a, b, least = _minimise(loss, u, weight, own, sizes, cutoff, a + b * (places[cell] - last) / width, b, True)
+        if not least <= flat_loss:
+            a, b, least = _minimise(loss, u, weight, own, sizes, cutoff, flat, 0.0, True)
+        last = places[cell]
         centre = 0.0
         for i in range(len(u)):
             centre += weight[i] * sizes[i] * u[i] / trials
