@@ -40,7 +40,7 @@ def test_examples(name):
         assert line in cli("sizer", name, "--help").stdout
         arguments = [word for word in shlex.split(line)[1:] if word != "--plot" or name in DRAWN]
         printed = cli(*arguments).stdout
-    assert ", scale" in printed
+    assert ("of the cells differ" if name == "distance" else ", scale") in printed
     assert_valid_fits(f"{name}.fits")
     assert Path(f"{name}.png").exists() == (name in DRAWN)
     assert cli(*arguments).stdout.replace(" (up to date)", "") == printed
@@ -100,6 +100,12 @@ def test_missing_rows_are_counted_and_order_does_not_matter():
     assert (clean["dropped"], messy["dropped"]) == (0, 2)
     assert messy["cells"] == clean["cells"]
     assert "2 rows with missing values dropped" in cli("sizer", "regression", "messy.csv").stdout
+
+
+def test_correlated_residuals_are_pointed_out():
+    red = np.convolve(np.random.default_rng(0).normal(size=450), 0.8 ** np.arange(51), "valid")
+    assert "look correlated" in cli("sizer", "knots", write("red.csv", y=red)).stdout
+    assert "look correlated" not in cli("sizer", "knots", FLARE).stdout
 
 
 def test_a_grid_of_times():

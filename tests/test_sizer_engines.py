@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 from scipy.interpolate import make_smoothing_spline
-from scipy.linalg import toeplitz
 
 from solarseg_cli import scalespace as ss
 from solarseg_cli.scalespace import credibility, noise, thresholds
@@ -33,14 +32,12 @@ def plain_weights(place, width, derivative):
 
 @pytest.mark.parametrize("derivative", [0, 1, 2])
 def test_local_polynomials_and_their_variances(derivative):
-    errors, covariance = 1 + T / 50, 0.7**T
+    errors = 1 + T / 50
     options = FRAME | {"derivative": derivative}
     independent = ss.regression(T, NOISE, error=errors, **options)
-    correlated = ss.regression(T, NOISE, noise=noise.Stationary(covariance, T.astype(int), "ar1"), **options)
     weights = np.array([plain_weights(place, 4, derivative) for place in T])
     assert independent.estimate[0] == pytest.approx(weights @ NOISE, abs=1e-9)
     assert independent.sd[0] ** 2 == pytest.approx(weights**2 @ errors**2, rel=1e-6)
-    assert correlated.sd[0] ** 2 == pytest.approx(np.diag(weights @ toeplitz(covariance) @ weights.T), rel=1e-6)
 
 
 def test_the_share_of_noise_left_in_a_residual():

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.signal import lfilter
 
 from calibration import Case, has
 from solarseg_cli import scalespace as ss
@@ -78,6 +79,10 @@ def sines(x, y, random, shift=0, **options):
     """y is the first curve's noise; the others have unit variance."""
     others = [shift, 0] if options.get("mode") == "anova" else [shift]
     return ss.compare([(x, np.sin(x / 40) + y), *((x, np.sin(x / 40) + s + noise(random)) for s in others)], **options)
+
+
+def red(random):
+    return lfilter([0.51**0.5], [1, -0.7], noise(random, 451))[50:]
 
 
 def any_flag(found):
@@ -216,6 +221,7 @@ CASES = [
     planted("additive --test additivity", "2xy added", lambda r: surface(r, "additivity", mixed=2), any_flag),
     planted("additive --test interaction", "2xy added", lambda r: surface(r, "interaction", mixed=2), any_flag),
     *nulls("compare", sines),
+    null("compare", "AR(1) noise of 0.7", lambda r: ss.compare([(T, red(r)), (T, red(r))]), 4),
     *nulls("compare --mode trend", partial(sines, mode="trend", shift=1)),
     *nulls("compare --mode anova", partial(sines, mode="anova")),
     nulls("compare --mode residuals", partial(sines, mode="residuals"), 4)[2],

@@ -84,9 +84,10 @@ def _regions(sightings: Iterable[Sighting], classes: np.ndarray) -> list[list[Si
 
 
 def _whole(region: list[Sighting]) -> list[Sighting]:
-    """A region as a chain, with its extent in the finest row that shows it at half its full strength."""
+    """A region as a chain, with its extent in the finest row that is halfway to its full strength."""
     strength = max(one.strength for one in region)
-    row = next(one.row for one in region if one.strength >= strength / 2)
+    halfway = (strength + min(one.strength for one in region)) / 2
+    row = next(one.row for one in region if one.strength >= halfway)
     own = [one for one in region if one.row == row]
     best = max(own, key=lambda one: one.strength)
     first, last = min(one.first for one in own), max(one.last for one in own)

@@ -1,19 +1,16 @@
 """Noise models for engine L. A model is a function from a fit to the ``Spread`` of its estimate."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.binning import Binned, Lattice
-from solarseg_cli.scalespace.linear import Gaussians, LocalPolynomial, spread_of
-from solarseg_cli.threads import spans
+from solarseg_cli.scalespace.binning import Binned
+from solarseg_cli.scalespace.linear import Gaussians, LocalPolynomial
 
-INDEPENDENT = ("local", "local-classic", "local-fit", "constant", "given", "poisson")
 POOLED_SPACINGS = 20  # our choice: a variance from fewer neighbours is too noisy to test with
 MAD_TO_SD = 1.4826
 MAD_EFFICIENCY = 0.3  # degrees of freedom per point of the median absolute difference; 0.37 without the overlap
@@ -117,39 +114,3 @@ def named(name: str | None, error: np.ndarray | None, gain: float = 1.0, read_no
     models = {"local": local, "local-fit": local_fit, "constant": constant, "poisson": poisson(gain, read_noise)}
     checks.one_of("noise", name, [*models, "given"])
     return models[name] if error is None else given(error)
-
-
-def node_covariance(lattice: Lattice, x: np.ndarray, slots: np.ndarray, autocovariance: np.ndarray) -> np.ndarray:
-    """Of the sums at the nodes, when the points are samples ``slots`` of a stationary series."""
-    from scipy.sparse import csr_array
-
-    count = int(slots.max()) + 1
-    shares = lattice.matrix(x) @ csr_array((np.ones(len(x)), (np.arange(len(x)), slots)), shape=(len(x), count))
-    length = fft.next_fast_len(2 * count, real=True)
-    lags = autocovariance[:count]
-    spectrum = 2 * fft.rfft(lags, length).real - lags[0]
-    blocks = (shares[part].toarray() for part in spans(lattice.size, (1 << 20) // length))
-    return np.hstack([shares @ fft.irfft(fft.rfft(block, length) * spectrum, length)[:, :count].T for block in blocks])
-
-
-@dataclass(frozen=True)
-class Stationary:
-    """Noise with a covariance that depends on the lag alone. ``slots`` is each point's whole number of cadences."""
-
-    autocovariance: np.ndarray  # from lag 0; zero beyond its end
-    slots: np.ndarray
-    name: str
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    ess_factor: float = 1.0
-
-    def __call__(self, fit: LocalPolynomial) -> Spread:
-        covariance = node_covariance(fit.data.lattice, fit.data.x, self.slots, self.autocovariance)
-        rows = [spread_of(fit.weights(row), covariance) for row in range(len(fit.bandwidths))]
-        variance, correlation = np.array(rows).swapaxes(0, 1)
-
-        def draw(random: np.random.Generator, count: int) -> np.ndarray:
-            sizes, vectors = np.linalg.eigh(covariance)
-            return (random.standard_normal((count, 1, len(sizes))) * np.sqrt(np.maximum(sizes, 0))) @ vectors.T
-
-        info = {"noise": self.name, "noise_parameters": dict(self.parameters)}
-        return Spread(variance, draw, info, correlation=correlation, ess_factor=self.ess_factor)

@@ -115,7 +115,7 @@ def in_words(summary: Mapping[str, Any]) -> Iterator[str]:
     yield from (feature_in_words(feature, summary) for feature in features[:LISTED])
     if len(features) > LISTED:
         yield f"and {len(features) - LISTED} more: --json and the table FEATURES have them all"
-    if not features:
+    if not features and "distance" not in summary:
         yield "no significant feature" if summary["tested"] else "nothing could be tested: the data are too sparse"
     remarks = summary.get("remarks") or ()
     yield from dict.fromkeys(line for one in remarks for line in ([one] if isinstance(one, str) else one or ()))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +12,13 @@ from scipy.special import i0e
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import Lattice
+from solarseg_cli.scalespace.curves.bootstrap_t import density_cells, interval_signs, pair_cells
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan, up_to
 from solarseg_cli.scalespace.linear import gaussian, spread_of
 from solarseg_cli.scalespace.maps import judged_map, shown, standardised
 from solarseg_cli.scalespace.noise import POOLED_SPACINGS
-from solarseg_cli.scalespace.resampling import flips
+from solarseg_cli.scalespace.resampling import flips, require_room
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace, signs
 
 TURN = 2 * math.pi
@@ -57,45 +58,31 @@ def _gathered(angles: np.ndarray, y: np.ndarray, count: int) -> tuple[np.ndarray
     return moments[:, :-1], np.arange(count) * TURN / count
 
 
-def _density_cells(kernel: np.ndarray, slope: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The estimate and its variance, for each set of counts."""
-    points = counts.sum(axis=-1, keepdims=True)
-    estimate = counts @ slope.T / points
-    return estimate, np.maximum(counts @ slope.T**2 / points - estimate**2, 0) / points
+class Row(NamedTuple):
+    """One bandwidth, per radian. A resample moves the estimate by its changes at the nodes times ``influence``."""
+
+    smooth: np.ndarray
+    estimate: np.ndarray
+    variance: np.ndarray
+    ess: np.ndarray
+    correlation: np.ndarray
+    influence: np.ndarray  # (location, node), in standard deviations
 
 
-def _pair_cells(kernel: np.ndarray, sines: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The slope of y against the sine, its sandwich variance and the level, for each set of moments."""
-    counts, sums, _ = moments
-    s0, s1, s2, t0, t1 = (
-        one @ (kernel * sines**k).T for one, k in ((counts, 0), (counts, 1), (counts, 2), (sums, 0), (sums, 1))
-    )
-    centre = s1 / s0
-    spread = np.where(s2 - s1 * centre > 1e-9 * s2, s2 - s1 * centre, np.nan)
-    slope = (t1 - t0 * centre) / spread
-    a = t0 / s0 - slope * centre
-    c, y, yy = (
-        [one @ (kernel**2 * sines**k).T for k in range(top)] for one, top in zip(moments, (5, 4, 3), strict=True)
-    )
-    r = [
-        yy[k] - 2 * (a * y[k] + slope * y[k + 1]) + a * a * c[k] + 2 * a * slope * c[k + 1] + slope**2 * c[k + 2]
-        for k in range(3)
-    ]
-    return slope, np.maximum(r[2] - 2 * centre * r[1] + centre**2 * r[0], 0) / spread**2, a
+def _density_row(counts: np.ndarray, kernel: np.ndarray, slope: np.ndarray, height: float) -> Row:
+    ess, weights = kernel @ counts, slope * height / counts.sum()
+    estimate, (squares, correlation) = weights @ counts, spread_of(weights, counts)
+    variance = np.maximum(squares - estimate**2 / counts.sum(), 0)
+    influence = standardised(weights, np.sqrt(variance)[:, None], ess[:, None] >= MIN_ESS)
+    return Row(ess * height / counts.sum(), estimate, variance, ess, correlation, influence)
 
 
-def _bootstrap_t(estimates: np.ndarray, variances: np.ndarray, significance: float) -> np.ndarray:
-    """The published pointwise rule, from the data (first) and their resamples. Gives the class."""
-    sd = np.sqrt(variances)
-    t = standardised(estimates[1:] - estimates[0], sd[1:], np.isfinite(estimates[1:]))
-    low, high = np.quantile(t, [significance / 2, 1 - significance / 2], axis=0, method="inverted_cdf")
-    return (estimates[0] > high * sd[0]).astype(np.int8) - (estimates[0] < low * sd[0])
+def _pair_row(circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: np.ndarray, floor: float) -> Row:
+    """A local fit on the sine of the angle, with the noise model ``local``."""
 
+    def at_nodes(values: np.ndarray) -> np.ndarray:
+        return np.interp(circle.nodes, circle.grid[:-1], values[:-1], period=TURN)
 
-def _pair_weights(
-    circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: np.ndarray, floor: float
-) -> list[np.ndarray]:
-    """The level, the weights of the slope, and the nodes' residual sizes and variances: pooled, and their own."""
     counts, sums, squares = circle.moments
     ess = kernel @ counts
     centre = (kernel * sines) @ counts / ess
@@ -103,11 +90,38 @@ def _pair_weights(
     spread = (levers * sines) @ counts
     weights = levers * standardised(np.ones(1), spread, spread > 1e-9 * ess)[:, None]
     level = kernel @ sums / ess - centre * (weights @ sums)
-    fitted, size = (np.interp(circle.nodes, circle.grid[:-1], one[:-1], period=TURN) for one in (level, ess))
-    free = np.clip(1 - 1.3 / size, 0.1, 1)  # (2 - 1/√2) / ESS of a residual's variance is lost to the fit
+    fitted, free = at_nodes(level), np.clip(1 - 1.3 / at_nodes(ess), 0.1, 1)  # the fit takes (2 - 1/√2) / ESS
     own = np.maximum(squares - fitted * (2 * sums - fitted * counts), 0) / free + floor * counts
-    pooled = np.interp(circle.nodes, circle.grid[:-1], (pool @ own / (pool @ counts))[:-1], period=TURN) * counts
-    return [level, weights, np.sqrt((sums - counts * fitted) ** 2 / free + floor * counts), pooled, own]
+    pooled, correlation = spread_of(weights, at_nodes(pool @ own / (pool @ counts)) * counts)
+    flipped = weights * np.sqrt((sums - counts * fitted) ** 2 / free + floor * counts)
+    influence = standardised(flipped, np.linalg.norm(flipped, axis=1, keepdims=True), ess[:, None] >= MIN_ESS)
+    return Row(level, weights @ sums, np.maximum(pooled, weights**2 @ own), ess, correlation, influence)
+
+
+def _rows(circle: Circle, plan: Plan, widths: np.ndarray, floor: float | None) -> Iterator[tuple[Row, np.ndarray]]:
+    """Each row with what the bootstrap gives: its maxima, or for the pointwise rule its classes.
+
+    ``floor`` is the least variance of y, and None for a density.
+    """
+    counts, random, pointwise = circle.moments[0], plan.random(), plan.threshold == "bootstrap-pointwise"
+    if floor is None or pointwise:
+        changes = random.multinomial(round(counts.sum()), counts / counts.sum(), plan.resamples) - counts
+    else:
+        changes = flips(random, (plan.resamples, len(counts)))
+    single = changes.astype(np.float32)
+    resamples = circle.moments[:, None] * (np.vstack([counts, counts + changes]) / np.maximum(counts, 1e-300))
+    pools = replace(circle, wrapped=False).kernels(np.maximum(widths, POOLED_SPACINGS * TURN / counts.sum()))
+    for kernel, slope, sines, height in circle.kernels(widths):
+        if floor is None:
+            row = _density_row(counts, kernel, slope, height)
+        else:
+            row = _pair_row(circle, kernel, sines, next(pools)[0], floor)
+        if pointwise:
+            cells = density_cells(slope, resamples[0]) if floor is None else pair_cells(kernel, sines, resamples)
+            yield row, interval_signs(*cells, plan.significance)
+        else:
+            influence = np.where(np.abs(row.influence) > 1e-9, row.influence, 0).astype(np.float32)
+            yield row, np.abs(single @ influence.T).max(axis=1)
 
 
 def _plan(x: np.ndarray, period: float, options: Options) -> Plan:
@@ -123,6 +137,7 @@ def _plan(x: np.ndarray, period: float, options: Options) -> Plan:
     rule = options.get("threshold") or "bootstrap-global"
     own = Options(grid=(start, start + period, count), resamples=options.get("resamples") or RESAMPLES, threshold=None)
     plan = up_to(make_plan(np.array([start, stop]), "global", MAX_LOCATIONS, **(options | own)), 0.25, options)
+    require_room(plan)
     if plan.bandwidths[-1] > period:
         raise UsageError(f"a bandwidth cannot be wider than the period, {period:g}")
     return replace(plan, threshold=rule)
@@ -146,59 +161,26 @@ def circular(
     if period is None and np.ptp(x) > TURN * 1.001:
         raise BadInputError(f"the angles run from {x.min():g} to {x.max():g}, so give their period: 360 for degrees")
     plan = _plan(x, period := period or TURN, options)
-    x, radians, random = plan.grid[0] + (x - plan.grid[0]) % period, TURN / period, plan.random()
-    order = np.lexsort((values, x))
-    gathered = _gathered(
-        (x[order] - plan.grid[0]) * radians, values[order] - values.mean(), max(NODES, 2 * len(plan.grid))
-    )
+    x, radians = plan.grid[0] + (x - plan.grid[0]) % period, TURN / period
+    order, nodes = np.lexsort((values, x)), max(NODES, 2 * len(plan.grid))
+    gathered = _gathered((x[order] - plan.grid[0]) * radians, values[order] - values.mean(), nodes)
     circle = Circle(*gathered, (plan.grid - plan.grid[0]) * radians, kernel == "wrapped")
-    counts, widths, pointwise = circle.moments[0], plan.bandwidths * radians, plan.threshold == "bootstrap-pointwise"
-    cases = random.multinomial(len(x), counts / counts.sum(), plan.resamples) if y is None or pointwise else None
-    changes = flips(random, (plan.resamples, len(counts))) if cases is None else cases - counts
-    pools = replace(circle, wrapped=False).kernels(np.maximum(widths, POOLED_SPACINGS * TURN / len(x)))
-    rows, maxima, classes = [], [], []
-    for near, slope, sines, height in circle.kernels(widths):
-        ess, scores = near @ counts, np.ones(1)
-        if y is None:
-            weights, smooth = slope * height * radians / len(x), ess * height * radians / len(x)
-            estimate, (variance, correlation) = weights @ counts, spread_of(weights, counts)
-            variance = np.maximum(variance - estimate**2 / len(x), 0)
-        else:
-            level, weights, scores, pooled, own = _pair_weights(
-                circle, near, sines, next(pools)[0], scatter.rounding(values)
-            )
-            smooth, estimate, (variance, correlation) = (
-                level + values.mean(),
-                weights @ circle.moments[1],
-                spread_of(weights, pooled),
-            )
-            variance = np.maximum(variance, weights**2 @ own)
-        rows.append([smooth, estimate * radians, np.sqrt(variance) * radians, ess, correlation])
-        if pointwise:
-            shares = np.vstack([counts, counts + changes]) / np.maximum(counts, 1e-300)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                cells = (
-                    _density_cells(near, slope, shares * counts)
-                    if y is None
-                    else _pair_cells(near, sines, circle.moments[:, None] * shares)
-                )
-            classes.append(_bootstrap_t(cells[0], cells[1], plan.significance))
-        elif plan.threshold.startswith("bootstrap"):
-            spread = variance if y is None else weights**2 @ scores**2
-            scaled = standardised(weights * scores, np.sqrt(spread)[:, None], ess[:, None] >= MIN_ESS)
-            scaled = np.where(np.abs(scaled) > 1e-9, scaled, 0).astype(np.float32)
-            maxima.append(np.abs(changes.astype(np.float32) @ scaled.T).max(axis=1))
-    smooth, estimate, sd, ess, correlation = np.array(rows).swapaxes(0, 1)
+    rows = _rows(circle, plan, plan.bandwidths * radians, None if y is None else scatter.rounding(values))
+    planes, resampled = map(np.array, zip(*((row[:5], result) for row, result in rows), strict=True))
+    smooth, estimate, variance, ess, correlation = planes.swapaxes(0, 1)
+    smooth = smooth * radians if y is None else smooth + values.mean()
+    estimate, sd = (plane * radians ** (2 if y is None else 1) for plane in (estimate, np.sqrt(variance)))
+    pointwise = plan.threshold == "bootstrap-pointwise"
     usable = (ess >= MIN_ESS) & (sd > 0)
     multiplicity = thresholds.Multiplicity(
         thresholds.correlated_tests(correlation, usable),
         thresholds.block_tests(len(x), ess, usable),
-        lambda: np.array(maxima, float).T,
+        lambda: resampled.T.astype(float),
     )
     info = {"points": len(x), "noise": "sampling" if y is None else "local", "threshold": plan.threshold}
     parts = {"smooth": smooth, "ess": ess, "tables": shown(x, None if y is None else values), "info": info}
     rule = replace(plan, threshold="pointwise") if pointwise else plan
     found = judged_map("circular", rule, estimate, sd, usable, multiplicity, period=period, **parts)
     if pointwise:
-        return find_features(replace(found, classes=signs(np.array(classes), np.zeros(1), usable), threshold=None))
+        return find_features(replace(found, classes=signs(resampled, np.zeros(1), usable), threshold=None))
     return found

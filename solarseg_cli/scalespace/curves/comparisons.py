@@ -17,6 +17,7 @@ from solarseg_cli.scalespace.linear import LocalPolynomial
 from solarseg_cli.scalespace.maps import judged_map, null_maxima, shown, standardised
 from solarseg_cli.scalespace.noise import NoiseModel, Spread, named
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, Columns, ScaleSpace, legend_of, stack
+from solarseg_cli.scalespace.timeseries.whiteness import CORRELATED, correlation_score
 
 MODES = ("level", "trend", "anova", "residuals", "residual-series")
 LEGENDS = {"level": legend_of("higher", "lower"), "trend": legend_of("steeper", "less steep")}
@@ -30,6 +31,25 @@ def _disagreement(estimates: np.ndarray, variances: np.ndarray, usable: np.ndarr
     mean = standardised((precisions * estimates).sum(axis=0), precisions.sum(axis=0), usable)
     squares = np.nan_to_num((precisions * (estimates - mean) ** 2).sum(axis=0))
     return squares, np.minimum(-ndtri(chdtrc(len(estimates) - 1, squares) / 2), np.sqrt(squares))
+
+
+def _noise_model(name: str | None, x: np.ndarray, y: np.ndarray, *errors: np.ndarray) -> NoiseModel:
+    """By default, as in ``regression``, that of a time series if the residuals are plainly correlated."""
+    if name is None and not errors and correlation_score(x, y) >= CORRELATED:
+        name = "auto"
+    if name not in ("auto", "ar1") or errors:
+        return named(name, errors[0] if errors else None)
+    from solarseg_cli.scalespace.timeseries import sampling, variances, whittle
+
+    series = sampling.on_cadence(x, y)
+    if series is None or len(series) < len(x):  # uneven or tied times count by their order
+        series = sampling.Sampled(x, y, np.arange(len(x)), float(np.ptp(x)) / (len(x) - 1))
+    whittle.require_span(series.span)
+    kinds = ("ar1",) if name == "ar1" else ("white", "ar1", "powerlaw")
+    fitted = whittle.fit_noise(series, whittle.candidates(kinds, series.span))
+    return variances.Correlated(
+        series, replace(fitted, amounts=fitted.weights[None] @ fitted.amounts, weights=np.ones(1))
+    )
 
 
 def _linear_map(curves: Sequence[Fitted], plan: Plan, mode: str) -> ScaleSpace:
@@ -63,7 +83,7 @@ def _linear_map(curves: Sequence[Fitted], plan: Plan, mode: str) -> ScaleSpace:
         ),
         statistic=thresholds.normal_score(z * np.sign(np.nan_to_num(estimate)), dof),
         legend=LEGENDS.get(mode, legend_of("differ")),
-        info={"noise": [one.info["noise"] for one in spreads], "noise_of_curves": [dict(one.info) for one in spreads]},
+        info={key: [one.info.get(key) for one in spreads] for key in ("noise", "noise_parameters")},
         ess=ess,
     )
     return replace(found, sd=None) if mode == "anova" else replace(found, smooth=fits[1].smooth - fits[0].smooth)
@@ -127,7 +147,7 @@ def compare(
         fitted = []
         for (x, y, *errors), model in zip(data, models, strict=True):
             fit = LocalPolynomial(bin_pairs(x, y, plan), plan.bandwidths, int(mode == "trend"))
-            fitted.append((fit, (model if callable(model) else named(model, errors[0] if errors else None))(fit)))
+            fitted.append((fit, (model if callable(model) else _noise_model(model, x, y, *errors))(fit)))
         groups = [fitted] if mode == "anova" else [[fitted[0], other] for other in fitted[1:]]
         maps = [
             _linear_map(group, plan.shared_by(len(groups)), mode).noting(significance=plan.significance)

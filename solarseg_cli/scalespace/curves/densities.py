@@ -57,7 +57,8 @@ def density(
     moments = np.repeat(lattice.moments(x), 3, axis=0)
     least_sd = np.zeros(1)
     if derivative == 2 and noise == "sampling":
-        if_flat = kernel.sums(moments[0], 0) * kernel.sums(np.full(lattice.size, lattice.step), 2, 2) / len(x) ** 2
+        level = np.maximum(*(type(kernel)(lattice, k * plan.bandwidths).sums(moments[0], 0) for k in (1, 2)))
+        if_flat = level * kernel.sums(np.full(lattice.size, lattice.step), 2, 2) / len(x) ** 2
         least_sd = np.sqrt(np.abs(if_flat)) * (kernel.ess(moments[0]) < min(SKEWED_ESS, len(x) / 3))
     found = kernel_map("density", kernel, moments, len(x), plan, derivative, least_sd=least_sd, tables=shown(x))
     return found.noting(noise=noise)

@@ -8,7 +8,6 @@ from scipy.ndimage import distance_transform_edt
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import Options, make_plan
 from solarseg_cli.scalespace.maps import polynomial_map
 from solarseg_cli.scalespace.noise import given
@@ -48,7 +47,7 @@ def distance(a: ScaleSpace, b: ScaleSpace) -> ScaleSpace:
     total = float(sum(np.sqrt(np.mean(gap[usable] ** 2)) for gap in gaps))
     differing = float(np.mean(a.classes[usable] != b.classes[usable]))
     remark = f"distance {total:.4f}; {differing:.1%} of the cells differ"
-    found = ScaleSpace(
+    return ScaleSpace(
         "distance",
         signs(a.classes - b.classes, np.zeros(1), usable),
         a.scale,
@@ -58,4 +57,3 @@ def distance(a: ScaleSpace, b: ScaleSpace) -> ScaleSpace:
         info={"distance": total, "differing": differing, "remarks": [remark]},
         tables={name: table for name, table in a.tables.items() if name == "data"},
     )
-    return find_features(found)

@@ -139,7 +139,7 @@ def variance(
     maps = []
     for width in widths:
         places, squares = _squared_residuals(x, y, width)
-        if len(places) < checks.MIN_POINTS:
+        if len(places) < MIN_ESS:
             raise BadInputError(f"a pilot of {width:g} follows the points themselves, and leaves no residuals")
         ones = np.ones(len(places))
         dispersion = max(pearson_dispersion(squares, ones, "gamma") if overdispersed else 0, 2) * _overlap(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri, stdtr
 
-from solarseg_cli.errors import UsageError
+from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import Lattice
 from solarseg_cli.scalespace.features import find_features
@@ -34,7 +34,8 @@ class Knots:
         from scipy.sparse import csr_array
 
         _, first, own = np.unique(np.rint((x - x[0]) / (x[-1] - x[0]) * 1e7), return_index=True, return_inverse=True)
-        checks.complete(x[first], least=4)
+        if len(first) < 4:
+            raise BadInputError(f"x has {len(first)} distinct values, and a spline needs 4")
         if len(first) <= LOCATIONS:
             return cls(x[first], csr_array((np.ones(len(x)), (own, np.arange(len(x))))))
         lattice = Lattice(x[0], (x[-1] - x[0]) / (LOCATIONS - 1), LOCATIONS, slice(None))

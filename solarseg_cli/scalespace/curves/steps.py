@@ -100,8 +100,10 @@ def regressogram(
     variances, noise = scatter.point_variances(x, y, noise, *errors)
     places = make_plan(x, grid=grid, significance=significance).grid
     distinct, first = np.unique(x, return_index=True)
-    weights = np.add.reduceat(1 / np.maximum(variances, 1e-9 * variances.max()), first)
-    means = np.add.reduceat((y - y.mean()) / np.maximum(variances, 1e-9 * variances.max()), first) / weights
+    centred = y - y.mean()
+    precisions = 1 / np.maximum(variances, 1e-12 * centred @ centred)  # costs keep digits to compare
+    weights = np.add.reduceat(precisions, first)
+    means = np.add.reduceat(precisions * centred, first) / weights
     settings = len(distinct), significance, resamples, seed
     critical, dof = (
         once(("regressogram", *settings), lambda: _critical_price(*settings)),

@@ -26,11 +26,12 @@ METHODS = (
             ),
             o.choice(
                 "noise",
-                "The noise of each curve.  [default: as in regression]",
+                "Of each curve; by default as in regression. auto and ar1 are fitted as for a time series.",
                 "local",
                 "constant",
                 "given",
                 "poisson",
+                "auto",
                 "ar1",
                 default=None,
             ),
