@@ -74,10 +74,10 @@ def test_ties_gaps_and_few_points(name):
 @given(st.integers(0, 1000), st.floats(-1e3, 1e3).filter(lambda slope: abs(slope) > 1e-3))
 def test_a_line_gives_its_slope_in_every_cell(seed, slope):
     x = 1e6 + np.random.default_rng(seed).exponential(size=300)
-    found = ss.regression(x, slope * (x - 1e6) + 5)
+    found = ss.regression(x, slope * (x - 1e6) + 5, noise="local")
     assert found.estimate[found.classes != 2] == pytest.approx(slope, rel=1e-5)
     assert set(np.unique(found.classes)) <= {np.sign(slope), 2}
-    assert not ss.regression(x, slope * (x - 1e6) + 5, derivative=2).flagged.any()
+    assert not ss.regression(x, slope * (x - 1e6) + 5, derivative=2, noise="local").flagged.any()
 
 
 @settings(max_examples=15)
