@@ -1,4 +1,7 @@
-"""The nulls and planted features of the methods for time series. The noise is made here, by other means than theirs."""
+"""The nulls and planted features of the methods for time series. The noise is made here, by other means than theirs.
+
+A series has 400 samples unless its row says otherwise.
+"""
 
 from functools import cache, partial
 
@@ -113,17 +116,14 @@ def red_nulls(name, method, coefficients, indices, sizes):
         null(name, method, f"{words}, n = {n}", partial(noise, n=n), RED_LIMIT)
         for n in sizes
         for words, noise in noises
-    ] + [
-        Case(
-            name,
-            f"{words} with gaps and jitter",
-            lambda r, f=noise: method(*gappy(f(r), r)).flagged.any(),
-            False,
-            RED_LIMIT,
-            4,
-        )
-        for words, noise in (("AR(1) 0.7", ar), ("power law 2", power_law))
     ]
+
+
+def null_with_gaps(words, noise):
+    def trial(random):
+        return ts.timeseries(*gappy(noise(random), random)).flagged.any()
+
+    return Case("timeseries", f"{words} with gaps and jitter", trial, False, RED_LIMIT, 4)
 
 
 def uneven_regression(random):
@@ -160,6 +160,8 @@ STATED = {"hurst": 0.8, "sd": 1.0}
 
 CASES = [
     *red_nulls("timeseries", ts.timeseries, np.arange(10) / 10, (1, 1.5, 2), (400, 4000)),
+    null_with_gaps("AR(1) 0.7", ar),
+    null_with_gaps("power law 2", power_law),
     planted(
         "timeseries",
         ts.timeseries,
@@ -267,13 +269,13 @@ CASES = [
         reference=(0, 1500),
     ),
     null("wavelet", ts.wavelet, "fGn 0.8, n = 1024", FGN_1024),
-    null("wavelet", ts.wavelet, "power law 2, n = 1024", POWER_1024),
+    null("wavelet", ts.wavelet, "power law 2", power_law),
     planted("wavelet", ts.wavelet, BURST, burst, rises_and_falls_at_level_2),
     null("wavelet --inner sinos", ts.wavelet, "fGn 0.8, n = 1024", FGN_1024, inner="sinos"),
     planted("wavelet --inner sinos", ts.wavelet, BURST, burst, rises_and_falls_at_level_2, inner="sinos"),
     null("spectrum", ts.spectrum, "white noise, n = 1024", WHITE_1024),
     Case("spectrum", "AR(1) 0.7, n = 1024: any rise", lambda r: rises(on(ts.spectrum, AR_1024(r))), quick=4),
-    Case("spectrum", "power law 2, n = 1024: any rise", lambda r: rises(on(ts.spectrum, POWER_1024(r))), quick=4),
+    Case("spectrum", "power law 2: any rise", lambda r: rises(on(ts.spectrum, power_law(r))), quick=4),
     planted(
         "spectrum", ts.spectrum, "resonance of period 15, n = 2048", resonant, lambda m: has(m, "peak", 1 / 15, 0.01)
     ),
@@ -288,8 +290,8 @@ CASES = [
         switching,
         lambda m: flags_near(m, 1024, 128),
     ),
-    null("wavelet-power", ts.wavelet_power, "white noise, n = 1024", WHITE_1024),
-    null("wavelet-power", ts.wavelet_power, "power law 2, n = 1024", POWER_1024),
+    null("wavelet-power", ts.wavelet_power, "white noise", white),
+    null("wavelet-power", ts.wavelet_power, "power law 2", power_law),
     planted(
         "wavelet-power",
         ts.wavelet_power,

@@ -37,13 +37,13 @@ write("corona.csv", times(t[kept], 60), {name: values[kept] for name, values in 
 
 # 1024 samples at 12 s, unbroken.
 t = np.arange(1024)
-ringing = lfilter([0.3], [1, -1.9 * np.cos(2 * np.pi / 15), 0.95**2], random.standard_normal(1024))
+ringing = lfilter([0.3], [1, -1.97 * np.cos(2 * np.pi / 15), 0.985**2], random.standard_normal(1024))
 shared = red(1024, 0.97)
 curves = {
     "sunspot": ringing + red(1024, 0.6),  # three-minute oscillations
     "train": red(1024, 0.5) + 4 * np.sin(2 * np.pi * t / 12) * (abs(t - 600) < 80),  # 144 s, from 21:44 to 22:16
     "restless": red(1024, 0.5) * (1 + (t >= 600)),  # twice the deviation from 22:00
-    "shifted": red(1024, 0.4) + 1.5 * (abs(t - 800) < 64),  # high from 22:27 to 22:53
+    "shifted": red(1024, 0.4) + 2.5 * (abs(t - 800) < 64),  # high from 22:27 to 22:53
     "band_171": shared + 0.7 * red(1024, 0.3),
     "band_193": shared + 0.7 * red(1024, 0.3),
 }

@@ -1,7 +1,7 @@
 """Wavelet SiZer and SiNos: where the activity within one band of periods changes (Park et al. 2007)."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,13 +42,21 @@ def _sizer(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -
     )
 
 
-def _log_ratios(sizes: np.ndarray, squares: np.ndarray) -> list[np.ndarray]:
+def _log_ratios(sizes: tuple[int, ...], squares: np.ndarray) -> list[np.ndarray]:
     """Of the mean square in the right window to that in the left."""
     sums, count, rows = w.running(squares), squares.shape[1], []
     for size in sizes:
         start, middle, end = (sums[:, w.places(k * size, count + (k - 2) * size, size)] for k in range(3))
         rows.append(np.log((end - middle + 1e-14 * sums[:, -1:]) / (middle - start + 1e-14 * sums[:, -1:])))
     return rows
+
+
+@lru_cache(maxsize=16)
+def _null(sizes: tuple[int, ...], length: int, test: w.Test) -> tuple[np.ndarray, list[np.ndarray]]:
+    def draw(random: np.random.Generator, count: int) -> np.ndarray:
+        return random.standard_normal((count, length)) ** 2
+
+    return w.simulated_null(partial(_log_ratios, sizes), draw, length, test)
 
 
 def _sinos(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -> ScaleSpace:
@@ -58,9 +66,9 @@ def _sinos(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -
     rows = (sizes >= LEAST_WINDOW) & (2 * sizes <= len(squares))
     z, limit = np.full((len(lengths), len(series)), np.nan, np.float32), np.full(len(lengths), np.inf)
     if rows.any():
-        ratios = partial(_log_ratios, sizes[rows])
-        null = w.simulated_null(ratios, lambda random, count: random.chisquare(1, (count, len(at))), len(at), test)
-        scores, multiplicity = w.scan([row[0] for row in ratios(squares[None])], null, len(at) / sizes[rows])
+        used = tuple(sizes[rows].tolist())
+        observed = [row[0] for row in _log_ratios(used, squares[None])]
+        scores, multiplicity = w.scan(observed, _null(used, len(at), test), len(at) / sizes[rows])
         z[rows] = w.spread_out(scores, [boundaries(at, size) for size in sizes[rows]], series.x)
         limit[rows] = w.threshold_of(z[rows], multiplicity, test)
     return w.window_map(

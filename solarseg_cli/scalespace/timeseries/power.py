@@ -116,9 +116,10 @@ def wavelet_power(
         power = _drawn_power(level, draws, random)
         high.append((power > limit).mean(axis=0) >= credibility)
         means.append(power.mean(axis=0))
-        slope = (power[:, SMOOTHED:] - power[:, :-SMOOTHED]) / SMOOTHED
-        change.append(credible(slope, rule, 1 - (1 - credibility) / len(levels)))
-        slopes.append(slope.mean(axis=0))
+        # The amplitude rises where the power does, and is more nearly Gaussian, as the band assumes.
+        growth = np.sqrt(power[:, SMOOTHED:]) - np.sqrt(power[:, :-SMOOTHED])
+        change.append(credible(growth, rule, 1 - (1 - credibility) / len(levels)))
+        slopes.append((means[-1][SMOOTHED:] - means[-1][:-SMOOTHED]) / SMOOTHED)
         centres = pyramids.centres(series.x, number, len(level.roughness))
         at.append((centres[SMOOTHED - 1 :] + centres[: 1 - SMOOTHED]) / 2)
         between.append((at[-1][SMOOTHED:] + at[-1][:-SMOOTHED]) / 2)

@@ -100,7 +100,7 @@ def _scorer(null: np.ndarray, independent: float) -> Callable[[np.ndarray], np.n
     """From a statistic to the N(0, 1) deviate with its tail; by a line beyond what the simulation can tell."""
     levels = np.arange(0, 6, 0.25)
     levels = levels[: max(np.count_nonzero(2 * ndtr(-levels) * min(independent, len(null)) >= 20), 5)]
-    knots = np.quantile(null, 1 - 2 * ndtr(-levels))
+    knots = np.sort(null)[((1 - 2 * ndtr(-levels)) * len(null)).astype(int)].astype(float)
     knots[0] = 0
     slope = 1 / max(knots[-1] - knots[-5], 1e-300)
     return lambda raw: np.sign(raw) * (np.interp(abs(raw), knots, levels) + slope * np.maximum(abs(raw) - knots[-1], 0))
@@ -136,7 +136,7 @@ def window_map(
     info: Mapping[str, Any],
     **parts: Any,
 ) -> ScaleSpace:
-    """With a column for each sample. ``z`` is NaN where there is no test. A feature is placed where it is strongest."""
+    """With a column for each sample. ``z`` is NaN where there is no test. A feature is placed by all the rows."""
     found = ScaleSpace(
         method,
         signs(z, threshold, np.isfinite(z)),
@@ -148,7 +148,13 @@ def window_map(
         info=series.info | dict(info),
         tables=shown(series.x, series.y),
     )
-    return find_features(replace(found, **parts))
+    found = find_features(replace(found, **parts))
+    support, features = np.where(found.flagged, np.abs(z), 0).sum(axis=0), found.features
+    firsts, lasts = (np.searchsorted(series.x, features[key]) for key in ("start", "end"))
+    for number, (first, last) in enumerate(zip(firsts, lasts, strict=True)):
+        best = first + np.flatnonzero(support[first : last + 1] == support[first : last + 1].max())
+        features["position"][number] = series.x[best[len(best) // 2]]
+    return found
 
 
 def threshold_of(z: np.ndarray, multiplicity: Multiplicity, test: Test) -> np.ndarray:

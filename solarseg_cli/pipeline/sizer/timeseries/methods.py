@@ -23,7 +23,7 @@ METHODS = (
         t.lengths("pilots", "For pilot: the widths of the smooths", "four, by their residuals"),
         t.LAGS,
         Option("order", "For differenced: the order of the autoregression.", o.whole(1, 100), "1", "P"),
-        Option("penalty", "For differenced: fit no model, but penalise long lags so.", o.number(0), None, "K"),
+        Option("penalty", "For differenced: fit no model, but penalise long lags, as by 1e-6.", o.number(0), None, "K"),
         *t.SLOPES,
     ),
     method(
