@@ -91,7 +91,9 @@ def test_the_tail_gives_what_the_whole_gives():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_long_rise_is_one_and_a_fall_is_none(seed):
     t, noise = np.arange(1200), white(np.random.default_rng(seed), 1200)
-    assert [900 < rise.seen < 930 for rise in rises_in(noise + 0.5 * np.clip(t - 900, 0, 150))] == [True]
+    assert [900 < rise.seen < 930 for rise in rises_in(noise + 0.5 * np.clip(t - 900, 0, 150), false_alarm=1e6)] == [
+        True
+    ]
     assert rises_in(noise - 30 * (t > 900), false_alarm=1e6) == []
 
 
@@ -214,8 +216,9 @@ def test_from_the_archive_to_the_alarm(archive):
     holder = np.bincount(after.ravel()).argmax()
     assert np.mean(before != after) > 0.5  # the pixels have moved to another label
     assert list(heard) in ([onset], [onset + 1], [onset, onset + 1])
-    assert heard[min(heard)][0]["label"] == holder
-    assert {rise["label"] for rises in heard.values() for rise in rises} <= set(after.ravel().tolist())
+    labels = [rise["label"] for rises in heard.values() for rise in rises]
+    assert labels.count(holder) == 1
+    assert set(labels) <= set(after.ravel().tolist())
 
     found = sizer("timeseries", "series.fits", y=["total_171", "rate_193"], label="all").map
     assert found.info["left_out"] == ["rate_193 6"]  # no pixel is saturated

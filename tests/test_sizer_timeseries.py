@@ -328,3 +328,9 @@ def test_the_figure_names_each_curves_noise():
 
     figure = figure_of(sizer("timeseries", SERIES / "corona.csv", y=["flaring", "bump"]))
     assert all(re.search(r"noise \(.*sd \d", axes.get_title()) for axes in figure.axes[::2])
+
+
+def test_the_manuals_code_finds_its_step():
+    page = (ROOT / "docs" / "sizer-timeseries.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    assert names["found"].features["position"] == pytest.approx([600], abs=5)

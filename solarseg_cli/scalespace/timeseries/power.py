@@ -46,17 +46,23 @@ def _noise(series: Sampled, name: str, span: int) -> models.Noise:
     return models.Noise(name, {"sd": sd}, sd**2 * models.white(span)[None])
 
 
+def _cosines(sizes: np.ndarray) -> np.ndarray:
+    """Along the last axis, which is first mirrored out to a length that transforms quickly."""
+    extra = fft.next_fast_len(sizes.shape[-1], real=True) - sizes.shape[-1]
+    return fft.dct(np.concatenate([sizes, sizes[..., : -extra - 1 : -1]], axis=-1), norm="ortho")
+
+
 def _envelope(coefficients: np.ndarray) -> Posterior:
     """Of coefficients whose noise has variance 1. Their signs flicker, so the random walk is their sizes' prior."""
-    count = len(coefficients)
-    roughness = (2 * np.sin(np.pi / 2 * np.arange(count) / count)) ** 2
-    return best_posterior(fft.dct(np.minimum(np.abs(coefficients), 1e3), norm="ortho"), roughness, KNOWN, KNOWN)
+    cosines = _cosines(np.minimum(np.abs(coefficients), 1e3))
+    roughness = (2 * np.sin(np.pi / 2 * np.arange(len(cosines)) / len(cosines))) ** 2
+    return best_posterior(cosines, roughness, KNOWN, KNOWN)
 
 
-def _drawn_power(posterior: Posterior, draws: int, random: np.random.Generator) -> np.ndarray:
-    batches = spans(draws, w.BATCH_VALUES // len(posterior.roughness))
+def _drawn_power(posterior: Posterior, count: int, draws: int, random: np.random.Generator) -> np.ndarray:
+    batches = spans(draws, w.BATCH_VALUES // count)
     drawn = (posterior.draw(random, part.stop - part.start).astype(np.float32) for part in batches)
-    return np.concatenate([_power(fft.idct(one, norm="ortho")) for one in drawn])
+    return np.concatenate([_power(fft.idct(one, norm="ortho")[:, :count]) for one in drawn])
 
 
 def _levels(
@@ -77,8 +83,9 @@ def _levels(
     def statistic(drawn: np.ndarray) -> list[np.ndarray]:
         rows = []
         for level, sd, envelope in zip(pyramids.pyramid(drawn), sds, envelopes, strict=True):
-            sizes = fft.dct(np.abs(level) / (_robust_sd(level) if own else sd + rounding))
-            rows.append(_power(fft.idct(sizes * shrinkage(envelope.roughness, envelope.penalty))))
+            cosines = _cosines(np.abs(level) / (_robust_sd(level) if own else sd + rounding))
+            smooth = fft.idct(cosines * shrinkage(envelope.roughness, envelope.penalty), norm="ortho")
+            rows.append(_power(smooth[:, : level.shape[1]]))
         return rows
 
     each = replace(test, significance=test.significance / len(levels))
@@ -109,18 +116,18 @@ def wavelet_power(
     checks.share("credibility", credibility)
     series, test = without_gaps(x, y, pyramids.LEAST_SAMPLES, within), w.Test(significance, seed=seed)
     levels, sds, background, noted = _levels(series, noise, reference, test)
-    random = np.random.default_rng([seed, 1])
+    random, counts = np.random.default_rng([seed, 1]), [len(level) for level in pyramids.pyramid(series.y)]
 
     high, change, means, slopes, at, between = [], [], [], [], [], []
     for number, (level, limit) in enumerate(zip(levels, background, strict=True), 1):
-        power = _drawn_power(level, draws, random)
+        power = _drawn_power(level, counts[number - 1], draws, random)
         high.append((power > limit).mean(axis=0) >= credibility)
         means.append(power.mean(axis=0))
         # The amplitude rises where the power does, and is more nearly Gaussian, as the band assumes.
         growth = np.sqrt(power[:, SMOOTHED:]) - np.sqrt(power[:, :-SMOOTHED])
         change.append(credible(growth, rule, 1 - (1 - credibility) / len(levels)))
         slopes.append((means[-1][SMOOTHED:] - means[-1][:-SMOOTHED]) / SMOOTHED)
-        centres = pyramids.centres(series.x, number, len(level.roughness))
+        centres = pyramids.centres(series.x, number, counts[number - 1])
         at.append((centres[SMOOTHED - 1 :] + centres[: 1 - SMOOTHED]) / 2)
         between.append((at[-1][SMOOTHED:] + at[-1][:-SMOOTHED]) / 2)
 

@@ -21,15 +21,20 @@ def _note(found: ScaleSpace, key: str, index: tuple[int, ...]) -> object:
     return value
 
 
+def caption_noise(figure: Figure, found: ScaleSpace) -> None:
+    """Above each map of a stack, if each has a noise model of its own."""
+    if isinstance(found.info.get("noise_parameters"), list):
+        for (index, caption), above in zip(panels(found), figure.axes[::2], strict=True):
+            noise = noise_in_words({key: _note(found, key, index) for key in ("noise", "noise_parameters")})
+            above.set_title(f"{caption}\n{noise}", fontsize="small")
+
+
 def figure_of(product: ScaleSpaceMap) -> Figure:
     found, palette = product.map, product.provenance.settings.get("palette", "classic")
     if found.method == "scale-derivative":
         return figures.components_figure(found, title_of(product), palette)
     figure = map_figure(replace(found, classes=figures.widened(found.classes)), title_of(product), palette)
     for (index, caption), above, below in zip(panels(found), figure.axes[::2], figure.axes[1::2], strict=True):
-        if isinstance(found.info.get("noise_parameters"), list):
-            noise = noise_in_words({key: _note(found, key, index) for key in ("noise", "noise_parameters")})
-            above.set_title(f"{caption}\n{noise}", fontsize="small")
         if "residuals" in found.tables:
             figures.draw_pilot(above, found, index)
         if "periods" in found.info:
@@ -39,4 +44,5 @@ def figure_of(product: ScaleSpaceMap) -> Figure:
             figures.draw_pens(above, found)
         if found.method in ("sinos", "spectral-change") or found.info.get("inner") == "sinos":
             figures.mark_moments(below, found, index)
+    caption_noise(figure, found)
     return figure
