@@ -144,6 +144,13 @@ def test_regression_gives_independent_data_its_plain_map(random, data):
     np.testing.assert_array_equal(regression(T, y).statistic, regression(T, y, noise="local").statistic)
 
 
+@pytest.mark.parametrize("noise", [0, 0.01, 1])
+@pytest.mark.parametrize("signal", [lambda x: x, lambda x: 30 * np.sin(x / 30)])
+def test_a_smooth_curve_on_uneven_x_is_not_correlation(random, signal, noise):
+    x = np.cumsum(random.exponential(size=300))
+    assert regression(1e6 + x, signal(x) + noise * white(random, 300)).info["noise"] == "local"
+
+
 def test_tied_x_sorted_by_y_is_not_correlation(random):
     x, y = np.repeat(np.arange(50.0), 8), np.sort(random.normal(size=(50, 8))).ravel()
     assert regression(x, y).info["noise"] == "local"
@@ -254,7 +261,7 @@ def test_like_series_overlap_wholly(random):
 def test_units_do_not_matter_and_a_constant_has_no_features(random, method):
     t = np.arange(512)
     y = ar(random, 512, 0.5) * (1 + after(512, 2)) + after(512, 6) + train(512, 12, 60, 60, 8)
-    options = {ts.scale_derivative: {"bayes": True}, ts.mrad: {"hurst": 0.7}}.get(method, {})
+    options = {ts.scale_derivative: {"bayes": True}, ts.mrad: {"hurst": 0.5}}.get(method, {})
     found, scaled, flipped = (
         method(x, values, **options) for x, values in ((t, y), (1e9 + 12 * t, 1e-9 * y + 1e-6), (t, -y))
     )

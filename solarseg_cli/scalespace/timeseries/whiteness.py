@@ -4,6 +4,7 @@ It is the score test of a lag-1 correlation, made safe against changing variance
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from solarseg_cli.scalespace.noise import MAD_TO_SD
@@ -14,8 +15,10 @@ LEAST_POINTS = 20
 TRUSTED_POINTS = 100, 400  # below the first even a random walk may pass, and below the second much else
 MOST_POINTS = 1 << 16  # of a longer series, some stretches are enough
 STRETCHES = 16
+KNOT_POINTS = 30
+NOISELESS = 0.14  # the third differences over the second, for a wave of 25 samples
 SMOOTH_SAMPLES = 9.0  # the Gaussian that, taken off eight times, halves a wave of 25 samples
-FEATURE_SDS, FEATURE_REACH = 4.0, 8  # a residual this large is a feature, and so many samples round it are left out
+FEATURE_SDS, FEATURE_REACH = 4.0, 2.5  # a larger residual is a feature; the filter rings for so many widths round it
 
 
 def _some_stretches(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,26 +34,58 @@ def _some_stretches(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return x[chosen], y[chosen]
 
 
-def _is_noiseless(y: np.ndarray) -> bool:
-    """The differences of noise grow with their order, and those of a smooth curve shrink."""
-    second, third = (np.sort(np.abs(np.diff(y, order)))[int(0.9 * (len(y) - 3))] for order in (2, 3))
-    return bool(third <= 0.25 * second + 1e-14 * np.abs(y).max())
+def _roughness(x: np.ndarray, y: np.ndarray, order: int) -> float:
+    """A high quantile of the divided differences, each scaled so that white noise keeps its deviation."""
+    places, values = (sliding_window_view(one, order + 1).T for one in (x, y))
+    apart = (places[:, None] - places) / (places[-1] - places[0]) + np.eye(order + 1)[..., None]
+    weights = 1 / (np.prod(apart, axis=1) + 1e-100)
+    sizes = np.abs((weights * (values - values[0])).sum(axis=0)) / np.linalg.norm(weights, axis=0)
+    return float(np.sort(sizes)[int(0.9 * len(sizes))])
+
+
+def _is_noiseless(x: np.ndarray, y: np.ndarray) -> bool:
+    """The differences of noise are alike at every order, and those of a smooth curve shrink."""
+    return bool(_roughness(x, y, 3) <= NOISELESS * _roughness(x, y, 2) + 1e-14 * np.abs(y).max())
+
+
+def _detrended(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A slope in uneven x is a random walk in the order of the points, so there the trend is followed more closely."""
+    steps, y = np.diff(x), y - y.mean()
+    if np.ptp(steps) < 1e-3 * steps.mean():
+        ramp = np.arange(len(y)) - (len(y) - 1) / 2
+        return y - ramp * (ramp @ y) / (ramp @ ramp)
+    from scipy.interpolate import make_lsq_spline
+
+    pieces = max(len(x) // KNOT_POINTS, min(len(x) // 10, 6))
+    knots = np.pad(x[np.linspace(0, len(x) - 1, pieces + 1).astype(int)], 3, "edge")
+    return y - make_lsq_spline(x, y, knots)(x)
+
+
+def _featureless(sizes: np.ndarray, reach: int) -> np.ndarray:
+    """A very tall feature raises the median too, so while much is being left out, the rest is looked at again."""
+    kept = np.ones(len(sizes), bool)
+    while kept.any():
+        sharp = sizes > FEATURE_SDS * MAD_TO_SD * np.median(sizes[kept])
+        near = np.convolve(sharp, np.ones(2 * reach))[reach : reach + len(sizes)] > 0
+        before, kept = kept.sum(), kept & ~near
+        if kept.sum() > 0.85 * before:
+            break
+    return kept
 
 
 def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
     """N(0, 1) for a smooth curve with independent noise, and large if neighbours in x are alike."""
-    _, y = in_order(*_some_stretches(x, y))
-    if len(y) < LEAST_POINTS or _is_noiseless(y):
+    x, y = in_order(*_some_stretches(x, y))
+    if len(y) < LEAST_POINTS or _is_noiseless(x, y):
         return 0.0
     count = len(y)
-    waves, ramp = np.pi * np.arange(count) / count, np.arange(count) - (count - 1) / 2
-    passed = np.expm1(-0.5 * (waves * min(SMOOTH_SAMPLES, count / 18)) ** 2) ** 8
-    coefficients = passed * fft.dct(y - y.mean() - ramp * (ramp @ y) / (ramp @ ramp))
+    waves, width = np.pi * np.arange(count) / count, min(SMOOTH_SAMPLES, count / 18)
+    passed = np.expm1(-0.5 * (waves * width) ** 2) ** 8
+    coefficients = passed * fft.dct(_detrended(x, y))
     residuals, slow = fft.idct([coefficients, coefficients * np.exp(-0.5 * waves**2)])
 
-    sharp = np.abs(slow) > FEATURE_SDS * MAD_TO_SD * np.median(np.abs(slow))
-    kept = np.convolve(sharp, np.ones(2 * FEATURE_REACH), "full")[FEATURE_REACH : FEATURE_REACH + count - 1] == 0
-    left, right = (side[kept] / np.abs(residuals).max() for side in (residuals[:-1], residuals[1:]))
+    kept = _featureless(np.abs(slow), round(FEATURE_REACH * width))[:-1]
+    left, right = (side[kept] / (np.abs(residuals).max() + 1e-300) for side in (residuals[:-1], residuals[1:]))
     # What the filter alone does to independent noise: its correlation, and the variance of the score.
     power = passed**2 / np.mean(passed**2)
     expected = np.mean(power * np.cos(waves))
@@ -65,5 +100,5 @@ def passes_for_white(series: Sampled) -> bool:
     """For a series that is expected to be correlated, which gets the benefit of the doubt only if it is long."""
     limit = CORRELATED * min(np.sqrt(len(series) / TRUSTED_POINTS[1]), 1)
     if len(series) < TRUSTED_POINTS[0]:
-        return _is_noiseless(series.y)
+        return _is_noiseless(series.x, series.y)
     return bool(correlation_score(series.x, series.y) < limit)
