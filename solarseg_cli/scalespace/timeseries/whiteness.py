@@ -48,17 +48,13 @@ def _is_noiseless(x: np.ndarray, y: np.ndarray) -> bool:
     return bool(_roughness(x, y, 3) <= NOISELESS * _roughness(x, y, 2) + 1e-14 * np.abs(y).max())
 
 
-def _detrended(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A slope in uneven x is a random walk in the order of the points, so there the trend is followed more closely."""
-    steps, y = np.diff(x), y - y.mean()
-    if np.ptp(steps) < 1e-3 * steps.mean():
-        ramp = np.arange(len(y)) - (len(y) - 1) / 2
-        return y - ramp * (ramp @ y) / (ramp @ ramp)
-    from scipy.interpolate import make_lsq_spline
+def _about_a_spline(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A slope in uneven x is a random walk in the order of the points, so the trend is taken off in x."""
+    from scipy.interpolate import splev, splrep  # several times as fast as make_lsq_spline
 
-    pieces = max(len(x) // KNOT_POINTS, min(len(x) // 10, 6))
-    knots = np.pad(x[np.linspace(0, len(x) - 1, pieces + 1).astype(int)], 3, "edge")
-    return y - make_lsq_spline(x, y, knots)(x)
+    pieces, y = max(len(x) // KNOT_POINTS, min(len(x) // 12, 5)), y - y.mean()
+    knots = x[np.linspace(0, len(x) - 1, pieces + 1).astype(int)[1:-1]]
+    return y - splev(x, splrep(x, y, k=5, task=-1, t=knots, full_output=True)[0])
 
 
 def _featureless(sizes: np.ndarray, reach: int) -> np.ndarray:
@@ -73,15 +69,11 @@ def _featureless(sizes: np.ndarray, reach: int) -> np.ndarray:
     return kept
 
 
-def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
-    """N(0, 1) for a smooth curve with independent noise, and large if neighbours in x are alike."""
-    x, y = in_order(*_some_stretches(x, y))
-    if len(y) < LEAST_POINTS or _is_noiseless(x, y):
-        return 0.0
-    count = len(y)
+def _score(y: np.ndarray) -> float:
+    count, ramp = len(y), np.arange(len(y)) - (len(y) - 1) / 2
     waves, width = np.pi * np.arange(count) / count, min(SMOOTH_SAMPLES, count / 18)
     passed = np.expm1(-0.5 * (waves * width) ** 2) ** 8
-    coefficients = passed * fft.dct(_detrended(x, y))
+    coefficients = passed * fft.dct(y - y.mean() - ramp * (ramp @ y) / (ramp @ ramp))
     residuals, slow = fft.idct([coefficients, coefficients * np.exp(-0.5 * waves**2)])
 
     kept = _featureless(np.abs(slow), round(FEATURE_REACH * width))[:-1]
@@ -94,6 +86,17 @@ def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
     if len(terms) < LEAST_POINTS // 2 or not terms.any():
         return 0.0
     return float(terms.sum() / np.sqrt(variance * np.sum((terms - terms.mean()) ** 2) + 1e-300) * (1 - expected**2))
+
+
+def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
+    """N(0, 1) for a smooth curve with independent noise, and large if neighbours in x are alike."""
+    x, y = in_order(*_some_stretches(x, y))
+    score = _score(y) if len(y) >= LEAST_POINTS else 0.0
+    if score < CORRELATED / 2:  # no need to look for an innocent cause
+        return score
+    if _is_noiseless(x, y):
+        return 0.0
+    return _score(_about_a_spline(x, y)) if np.ptp(steps := np.diff(x)) > 1e-3 * steps.mean() else score
 
 
 def passes_for_white(series: Sampled) -> bool:
