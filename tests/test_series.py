@@ -267,10 +267,10 @@ def test_the_shipped_crontab_line(archive):
     slot = recent(15)
     archive.add(slot, "nrt")
     Path("solar").mkdir()
-    shutil.copy(ROOT / "configs" / "cron.yaml", "solar")
     cli("segment", "latest", "-o", "solar/reference.fits")
     lines = (ROOT / "configs" / "crontab").read_text().splitlines()
     jobs, environment = [line.split(None, 5)[5] for line in lines if line[:1] in tuple("*0123456789")], on_path()
+    assert all(job in (ROOT / "docs" / "recipes.md").read_text() for job in jobs)
     for job in jobs:
         run = subprocess.run(job, shell=True, env=environment, capture_output=True, text=True, check=False)
         assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
