@@ -49,7 +49,7 @@ class Painter:
 
     @cached_property
     def grey(self) -> np.ndarray:
-        image = self.found.arrays["image"]
+        image = self.found.arrays["image"].squeeze()
         low, middle, high = np.nanpercentile(image, [0.5, 50, 99.9])
         soft = (middle - low) or (high - low) or 1
         return np.arcsinh(np.clip(image - low, 0, high - low) / soft) / (np.arcsinh((high - low) / soft) or 1)
@@ -102,7 +102,7 @@ class Painter:
         """The data, with the features of the highest contrast numbered."""
         found, own = self.found, self.found.features
         if "change" in found.arrays:
-            self.signed(axes, found.arrays["change"])
+            self.signed(axes, found.arrays["change"].squeeze())
         else:
             self.backdrop(axes)
         if data := found.tables.get("data"):

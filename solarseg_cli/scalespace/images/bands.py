@@ -105,7 +105,10 @@ def mrbsizer(
     penalties = _penalties(levels, basis, drawn.mean, smoother)
     cuts = [0.0, *penalties, math.inf]
     finest = [weight**0.25 / basis.per_pixel for weight in cuts[:-1]]
-    rows = [Row(_band(smoother, *pair), width, detail=True) for pair, width in zip(pairwise(cuts), finest, strict=True)]
+    rows = [
+        Row(_band(smoother, *pair), width, bases.smoother(smoother, pair[1]))
+        for pair, width in zip(pairwise(cuts), finest, strict=True)
+    ]
     rows.append(Row(bases.smoother(smoother, math.inf), max(scene.shape), tracked=False))
     widest = max(min(part.stop - part.start for part in scene.window) / 4, 2 * finest[-1])
     layers = Layers(canvas, np.array([*finest[1:], widest, 4 * widest]), KINDS, options, sphere=sphere)
@@ -115,7 +118,7 @@ def mrbsizer(
         return np.ones(cells, bool) if width >= max(scene.shape) else gaps(cells, max(width, 1))
 
     info |= {"levels": penalties, "sphere": sphere, "sine_latitude": sine_latitude}
-    found = credible_map("mrbsizer", layers, basis, drawn, rows, usable, rule, credibility, brightness, info)
+    found = credible_map("mrbsizer", layers, basis, drawn, rows, usable, rule, credibility, None, info)
     table = {"penalty_low": np.array(cuts), "penalty_high": np.array([*cuts[1:], math.inf])}
     found = replace(found, arrays={**found.arrays, "image": layers.preview(brightness)})
     return found.with_table("levels", table)

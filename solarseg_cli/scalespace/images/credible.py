@@ -26,7 +26,7 @@ Usable = Callable[[cosines.Shape, float], np.ndarray]
 class Row:
     multiplier: Filter
     finest: float  # the width in pixels below which it passes next to nothing
-    detail: bool = False  # whether it is a part of the image, the rest of which is its background
+    background: Filter | None = None  # for a band of scales: all that is coarser
     tracked: bool = True  # whether its regions are features
 
 
@@ -70,8 +70,9 @@ def credible_map(
     for index, classes in enumerate(verdicts.classes(rules[0], means)):
         sd = cosines.resized(verdicts.rows[index].sd, lattices[index])
         level = None if brightness is None else cosines.resized(brightness, lattices[index])
-        if level is not None and rows[index].detail:
-            level = np.maximum(np.abs(level), np.abs(level - means[index]))
+        if background := rows[index].background:
+            level = basis.filter(background, lattices[index])(draws.mean[None])[0]
+            level = np.maximum(np.abs(level), np.abs(level + means[index]))
         layers.add_levels(index, classes, clear[index], means[index], sd, level, tracked=rows[index].tracked)
     found = layers.result(
         method,

@@ -21,7 +21,7 @@ SHAPE_ORDERS = (DY, DX, DYY, DXY, DXX)
 HESSIAN_SCALE: Covariances = {(DYY, DYY): 1 / 12, (DXY, DXY): 1 / 4, (DXX, DXX): 1 / 12, (DYY, DXX): 1 / 4}
 
 REACH = 7  # widths in space, and their inverse in frequency, beyond which a second derivative is under 2e-9
-CELLS_PER_WIDTH, LEAST_CELLS = 4, 512  # our choice: of the lattice on which a wide smooth is tested
+CELLS_PER_WIDTH, LEAST_CELLS = 2.5, 512  # our choice: of the lattice on which a wide smooth is tested
 
 
 def kernels(width: float, reach: int | None = None) -> np.ndarray:

@@ -66,6 +66,17 @@ class Layers:
     def _in_window(self, plane: np.ndarray) -> np.ndarray:
         return cosines.resized(plane, self.canvas.shape)[self.canvas.window]
 
+    def _sampled(self, cells: tuple[int, ...]) -> tuple[Any, ...]:
+        """The cells of a lattice under the window's pixels, or if no planes are kept, under those of its preview."""
+        shape = self.classes.shape[1:] if self.keeps_planes else self.preview_shape
+        if cells == shape == self.canvas.shape:
+            return np.s_[:, :]
+        axes = zip(self.canvas.window, shape, cells, self.canvas.shape, strict=True)
+        places = (
+            (part.start + 0.5 + cosines.centres(part.stop - part.start, n)) * k / size for part, n, k, size in axes
+        )
+        return np.ix_(*(place.astype(np.intp) for place in places))
+
     def _store(self, name: str, row: int, plane: np.ndarray, factor: float = 1) -> None:
         if name not in self.planes:
             dtype = np.uint8 if plane.dtype == np.uint8 else np.float32
@@ -105,8 +116,10 @@ class Layers:
 
         step = self.canvas.shape[0] / len(classes) / width
         self.tracker.add(width, shape.marks(classes, smooth, step), shape.statistic, measure)
-        uphill = self._in_window(shapes.directions(shape.dy, shape.dx, usable & (shape.wald > limits[0])))
-        self._store("direction", row, uphill if self.keeps_planes else cosines.resized(uphill, self.preview_shape))
+        at = self._sampled(classes.shape)
+        self._store(
+            "direction", row, shapes.directions(shape.dy[at], shape.dx[at], usable[at] & (shape.wald[at] > limits[0]))
+        )
         if self.keeps_planes:
             self.keep(row, unit, smooth=smooth)
             self.keep(row, unit / width, gradient_x=shape.dx, gradient_y=shape.dy)

@@ -104,8 +104,6 @@ def bmula(
     if scene.noise.correlation:  # white noise with as much power at the scales that are kept
         noise = noise * float(scene.noise.correlation.table.sum())
     noises = None if isinstance(noise, float) else cosines.forward(noise)
-    # The variances settle long before an image is as large as this.
-    mirrored = [min(2 * side, 512) for side in scene.shape]
     for row, width in enumerate(scene.widths.tolist()):
         smooth = cosines.inverse(coefficients * shrinkage(roughness, width**4), scene.shape)
         if noises is not None:
@@ -113,6 +111,7 @@ def bmula(
             noise = np.maximum(cosines.inverse(noises * near, scene.shape), scene.noise.floor)
         padded = cv2.copyMakeBorder(smooth, 1, 1, 1, 1, cv2.BORDER_REFLECT)
         padded += np.add.outer(*(rise * np.arange(n + 2) for rise, n in zip(scene.tilt[1:], scene.shape, strict=True)))
+        mirrored = [min(2 * side, max(256, round(8 * width))) for side in scene.shape]  # beyond, the variances settle
         shape = shape_of(padded, exact_variances(mirrored, width**4), noise, width)
         usable = scene.usable(scene.shape, width)
         layers.add_shapes(row, smooth + plane, shape, usable, (float(found[0][row]), float(found[1][row])))

@@ -44,7 +44,7 @@ class _Density:
                 weight * (self.down[a[0]] @ self.down[b[0]]) * (self.across[a[1]] @ self.across[b[1]])
                 for (a, b), weight in terms.items()
             )
-            return np.maximum(own, steady * even * self.smooth + 1e-200) / (self.total - 1)
+            return np.maximum(own, steady * even * self.smooth + 1e-60) / (self.total - 1)
 
         wald = sum(means[order] ** 2 / variance({(order, order): 1}) for order in (g.DY, g.DX))
         return Shape(*means.values(), np.asarray(wald), np.sqrt(variance(g.HESSIAN_SCALE)))  # type: ignore[call-arg]

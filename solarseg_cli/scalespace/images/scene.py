@@ -100,8 +100,11 @@ def _tilt(image: np.ndarray, good: np.ndarray, level_only: bool) -> tuple[float,
     if level_only or len(rows) < 10:
         return float(image[good].mean(dtype=float)), 0.0, 0.0
     design = np.column_stack([np.ones(len(rows)), rows * step, columns * step])
-    level, down, across = np.linalg.lstsq(design, image[rows * step, columns * step].astype(float))[0].tolist()
-    return level, down, across
+    values = image[rows * step, columns * step].astype(float)
+    low, middle, high = np.quantile(values, [0.02, 0.5, 0.98]).tolist()
+    values = np.clip(values - middle, 2 * low - high - middle, 2 * high - low - middle)  # a hot pixel must not tilt it
+    level, down, across = np.linalg.lstsq(design, values)[0].tolist()
+    return middle + level, down, across
 
 
 def _known_noise(name: str, level: np.ndarray, crop: Window, unit: float, options: Options) -> Noise:
@@ -179,14 +182,14 @@ def make_scene(
     spread = max(float(np.fmax.reduce(residual, axis=None)), -float(np.fmin.reduce(residual, axis=None)))
     if max(spread, abs(tilt[0])) > 1e36:
         raise BadInputError("there are values beyond 1e36; if they mark missing pixels, make them NaN")
-    rounding = 4 * float(np.finfo(image.dtype).eps) * (spread + abs(tilt[0])) + 1e-36
+    rounding = 4 * float(np.finfo(image.dtype).eps) * float(np.abs(tilt) @ [1, *good.shape]) + 1e-36
     unit = max(spread, 1e-6 * abs(tilt[0]), rounding) if spread or tilt[0] else 1.0
     residual /= unit
     noise = _noise(residual, image, image if level is None else level, crop, unit, options)
 
     variance = np.asarray(noise.variance)
     good = good & np.isfinite(variance) if variance.ndim else good
-    floor = max(noise.floor, (rounding / unit) ** 2, 1e-28)
+    floor = max(noise.floor, (rounding / unit) ** 2, 1e-26)
     least, most = max(float(np.nanmin(variance)), floor), float(np.nanmax(variance))
     single = least > max(SINGLE_PRECISION_RANGE[0], SINGLE_PRECISION_RANGE[1] * most) and most < 1e20
     residual, variance = (one.astype(np.float32 if single else np.float64, copy=False) for one in (residual, variance))

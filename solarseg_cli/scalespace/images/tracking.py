@@ -15,6 +15,7 @@ _LAST = ("last_y", "last_x", "last_score", "last_strength", "scale_max")
 TRACK = np.dtype([("mark", np.int8), *((name, float) for name in (*_BEST, *_LAST, "strength", "length", "scale_min"))])
 _RING = np.exp(2j * np.pi * np.arange(8) / 8)
 SEARCH = np.concatenate([[0], _RING / 3, 2 * _RING / 3, _RING])  # in widths, as x + iy, nearest first
+BRIDGED = 1.2  # our choice: in widths, the longest break within one line
 FADED = 0.8  # our choice: a track that has fallen below this share of its best is past its own scale
 
 
@@ -52,7 +53,11 @@ class Tracker:
     def _regions(
         self, inside: np.ndarray, mark: int, width: float, strength: np.ndarray, measure: Measure
     ) -> tuple[np.ndarray, np.ndarray]:
-        count, labels = cv2.connectedComponents(inside.view(np.uint8))
+        joined = inside.view(np.uint8)
+        if self.kinds[mark].least_length:  # noise breaks a line here and there
+            reach = max(round(BRIDGED * width * len(inside) / self.shape[0] / 2), 1)
+            joined = cv2.dilate(joined, np.ones((2 * reach + 1,) * 2, np.uint8))
+        count, labels = cv2.connectedComponents(joined)
         if self.sphere:
             count, labels = _joined_round_sphere(labels, count)
         cells = np.flatnonzero(inside)

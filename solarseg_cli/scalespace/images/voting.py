@@ -77,9 +77,20 @@ class _Duel:
 
 
 class Classifier:
-    """``shares`` are the classes' priors, in the order of their sorted labels; by default, as in the training set."""
+    """``shares`` are the classes' priors, in the order of their sorted labels; by default, as in the training set.
 
-    def __init__(self, points: ArrayLike, labels: ArrayLike, base: str, seed: int, shares: ArrayLike | None = None):
+    Each column is measured in its own deviation within the classes, or with ``one_unit`` all in the same.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        labels: ArrayLike,
+        base: str,
+        seed: int,
+        shares: ArrayLike | None = None,
+        one_unit: bool = False,
+    ):
         checks.one_of("base", base, SCALES)
         self.labels, codes = np.unique(np.asarray(labels), return_inverse=True)
         points, codes = complete_rows(points, codes)
@@ -88,6 +99,7 @@ class Classifier:
             raise BadInputError(f"there must be 2 to {MAX_CLASSES} classes, each with two complete rows or more")
         self.base, self.shares = base, np.array([len(g) for g in groups] if shares is None else shares, float)
         within = np.sqrt(np.average([g.var(axis=0) for g in groups], axis=0, weights=self.shares))
+        within = np.full_like(within, np.sqrt(np.mean(within**2))) if one_unit else within
         self._centre, self._unit = points.mean(axis=0), np.maximum(within, 1e-3 * points.std(axis=0))
         random = np.random.default_rng(seed)
         self.groups = [(random.permutation(g)[:MOST_PER_CLASS] - self._centre) / self._unit for g in groups]

@@ -91,11 +91,16 @@ def sky_cards(picture: Picture, window: Window | None) -> dict[str, Any]:
         cards = wcs.sky_cards(grid.window(*window) if window else grid, view)
         cards = {key: value[0] if isinstance(value, tuple) else value for key, value in cards.items()}
         own = {"WAVELNTH": picture.band, "WAVEUNIT": "angstrom"} if picture.band else {}
-        return cards | (own or {"TELESCOP": picture.cards.get("TELESCOP", "unknown")}) | SCALE_AXIS
+        return {"WCSAXES": 3} | cards | (own or {"TELESCOP": picture.cards.get("TELESCOP", "unknown")}) | SCALE_AXIS
     if not {"CRPIX1", "CRPIX2"} <= picture.cards.keys():
         return {}
     shifts = zip(("CRPIX2", "CRPIX1"), window or (), strict=False)
-    return picture.cards | {key: float(picture.cards[key]) - part.start for key, part in shifts} | SCALE_AXIS
+    return (
+        {"WCSAXES": 3}
+        | picture.cards
+        | {key: float(picture.cards[key]) - part.start for key, part in shifts}
+        | SCALE_AXIS
+    )
 
 
 def placed(found: ScaleSpace, request: Request, picture: Picture, window: Window | None, unit: str) -> ScaleSpace:
@@ -109,4 +114,6 @@ def placed(found: ScaleSpace, request: Request, picture: Picture, window: Window
     units |= {"area": f"{length}2", "longitude": "deg", "latitude": "deg"}
     asked = request.values.get("noise") == "poisson" or request.values.keys() & {"gain", "read_noise"}
     named = {"noise": "instrument"} if found.info.get("noise") == "poisson" and not asked else {}
+    # An image of the map's own size gets its cards, which are for three axes.
+    found = replace(found, arrays={name: one[None] if one.ndim == 2 else one for name, one in found.arrays.items()})
     return replace(found, cards=sky_cards(picture, window)).noting(units=units, band=picture.band, **named)

@@ -20,7 +20,7 @@ from solarseg_cli.scalespace.images.voting import Classifier
 from solarseg_cli.scalespace.result import SPARSE, UNDECIDED, UP, Axis, ScaleSpace
 
 LEGEND = {UP: "sure of its label", UNDECIDED: "unsure", SPARSE: "not labelled"}
-PER_SEGMENT = 150  # training pixels
+PER_SEGMENT, PAIRS = (150, 1000), 1e8  # training pixels: as many as keep their pairs with the new ones to that
 LONGEST_REACH = timedelta(days=30)  # as for --model; beyond it the lost sensitivity shifts the colours
 
 
@@ -40,7 +40,7 @@ def _of_tables(request: Request) -> ScaleSpace:
     return found.with_table("predictions", predictions | {"row": rows}).noting(dropped=tables.dropped(queries))
 
 
-def _trained(request: Request, product: Segmentation, colours: Colours, name: Path) -> Classifier:
+def _trained(request: Request, product: Segmentation, colours: Colours, name: Path, most: int) -> Classifier:
     seen = colours.observation
     offset = product.grid.offset_in(seen.grid)
     if offset is None or (seen.viewpoint and product.viewpoint and seen.viewpoint.time != product.viewpoint.time):
@@ -54,10 +54,12 @@ def _trained(request: Request, product: Segmentation, colours: Colours, name: Pa
     random, taken, sizes = np.random.default_rng(request.values["seed"]), np.zeros(labels.shape, bool), []
     for label in range(1, product.k + 1):
         if len(own := np.flatnonzero(labels == label)) > 1:
-            taken.reshape(-1)[random.choice(own, min(len(own), PER_SEGMENT), replace=False)] = True
+            taken.reshape(-1)[random.choice(own, min(len(own), most), replace=False)] = True
             sizes.append(len(own))
     with naming(request.values["labels"]):
-        return Classifier(colours.at(taken), labels[taken], request.values["base"], request.values["seed"], sizes)
+        return Classifier(
+            colours.at(taken), labels[taken], request.values["base"], request.values["seed"], sizes, one_unit=True
+        )
 
 
 def _of_observations(request: Request, inputs: list[list[Path]]) -> ScaleSpace:
@@ -73,7 +75,9 @@ def _of_observations(request: Request, inputs: list[list[Path]]) -> ScaleSpace:
             f"{inputs[-1][0]}: it is over {LONGEST_REACH.days} days from the labelled observation, and AIA's colours "
             "drift; segment --model corrects for that"
         )
-    model = _trained(request, product, old, inputs[0][0])
+    model = _trained(
+        request, product, old, inputs[0][0], int(np.clip(PAIRS / np.count_nonzero(new.chosen), *PER_SEGMENT))
+    )
     chosen, _, posterior, evidence = model.predict(new.at(new.chosen))
     inside = new.chosen[new.window][None]
     labels, classes = np.zeros(inside.shape, np.int16), np.full(inside.shape, SPARSE, np.int8)
