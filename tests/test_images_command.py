@@ -128,6 +128,13 @@ def test_exposure_pointing_and_rotation_are_no_change(method):
     )
 
 
+def test_frames_of_another_band_are_corrected_too():
+    frame("a.fits", 200 + 50 * blob(40, 50, 5), WAVELNTH=304)
+    frame("b.fits", 200 + 50 * blob(43, 50, 5), 1, exposure=1.0, CRPIX1=51.5, WAVELNTH=304)
+    found = summary("difference", "a.fits", "b.fits")
+    assert (found["band"], found["noise"], found["features"]) == (304, "constant", [])
+
+
 def test_a_change_of_ratio_between_two_observations():
     for folder, factor, extra in (("a", 1, 0), ("b", 2, 0), ("c", 2, 0.3)):
         Path(folder).mkdir()

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from solarseg_cli.aia import noise
+from solarseg_cli.aia import instrument, noise
+from solarseg_cli.aia.frames import Frame, band_of
 from solarseg_cli.aia.observation import Observation
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.hdus import Hdu, opened, scan
@@ -76,6 +77,18 @@ def _image_hdu(path: Path, wanted: str | None) -> Hdu:
     return chosen[0]
 
 
+def _of_other_band(picture: Picture, frame: Frame) -> Picture:
+    """Such as 304 or 1600, whose noise is not known here."""
+    if frame.holds_rates:
+        return replace(picture, band=frame.band)
+    bad = (picture.image > instrument.SATURATION_DN) | (picture.image < instrument.MISSING_BELOW_DN)
+    if (exposure := frame.exposure_s) <= 0:
+        raise BadInputError(f"{picture.name}: the exposure is {exposure:g} s (EXPTIME)")
+    return replace(
+        picture, image=np.where(bad, np.nan, picture.image), band=frame.band, exposure_s=exposure, unit="adu"
+    )
+
+
 def read_plain(path: Path, wanted: str | None = None) -> Picture:
     """Any FITS or .npy image."""
     with opened(path) as file:
@@ -98,7 +111,10 @@ def read_plain(path: Path, wanted: str | None = None) -> Picture:
         if grid and time and hdu.cards.text("CTYPE1"):
             placed = replace(picture.observation, grid=grid, viewpoint=wcs.read_viewpoint(hdu.cards, time))
             picture = replace(picture, observation=placed)
-    return replace(picture, cards=cards, unit=hdu.cards.text("BUNIT"))
+    picture = replace(picture, cards=cards, unit=hdu.cards.text("BUNIT"))
+    if not wanted and "AIA" in hdu.cards.text("TELESCOP") + hdu.cards.text("INSTRUME") and (band := band_of(hdu.cards)):
+        return _of_other_band(picture, Frame(band, hdu.cards, hdu))
+    return picture
 
 
 def read_picture(request: Request, paths: Sequence[Path]) -> Picture:
