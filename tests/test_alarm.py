@@ -102,6 +102,14 @@ def test_a_giant_flare_does_not_deafen_it():
     assert [rise.seen for rise in rises_in(y)] == [500, 700]
 
 
+def test_a_mostly_empty_label_soon_stops_ringing_for_its_flicker():
+    random = np.random.default_rng(0)
+    y = (random.random(3000) < 0.01) * random.uniform(1, 2, 3000) + 100 * (np.arange(3000) == 2900)
+    seen = [rise.seen for rise in rises_in(y)]
+    assert seen[0] == np.flatnonzero(y[15:])[0] + 15  # the first is news
+    assert [time for time in seen if time > 800] == [2900]
+
+
 def test_each_rise_is_announced_once_as_the_series_grows():
     y, heard = flaring(420, 300, 345), {}
     for count in [1, 2, 9, 40, 299, *range(301, 420, 9), 420, 420]:

@@ -311,6 +311,27 @@ def test_several_curves_make_one_product(method):
     assert summary["extra"].get("curve") == (None if method.name == "thick-pen" else ["train", "sunspot"])
 
 
+FOUND = {
+    "timeseries": "rise from 2015-02-27 01:5",
+    "dependent": "peak at 2015-02-27 02:3",
+    "sinos": "increase at 2015-02-26 22:00",
+    "mrad": "above from 2015-02-26 22:2",
+    "thick-pen": "associated",
+    "spectrum": "peak (period 3.",
+    "spectral-change": "at 2015-02-26 21:4",
+    "wavelet": "level 3: peak",
+    "wavelet-power": "wave train from 2015-02-26 21:4",
+    "scale-derivative": "component 3: period about 2.",
+}
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+def test_each_example_finds_what_was_planted(method):
+    Path("sample_data").symlink_to(ROOT / "sample_data")
+    assert FOUND[method.name] in cli(*method.example.split()[1:]).stdout
+    assert Path(f"{method.name}.png").exists()
+
+
 def test_a_gap_is_named_and_the_advice_works():
     arguments = ["sizer", "spectrum", SERIES / "corona.csv", "--y", "bump"]
     refused(65, ["corona.csv", "gap of 41 samples", "2015-02-26T23:19:00", "`timeseries`"], *arguments)

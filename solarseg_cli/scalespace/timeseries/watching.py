@@ -20,6 +20,7 @@ REFRESH = 128  # samples between estimates of the noise, once there are eight ti
 FALSE_ALARM_SAMPLES = 10_000  # if no time is given
 LEAST_DOF = 4
 CLIPPED_SDS, COMMON = 3.5, 0.05  # earlier events count as no more than this, unless they fill that share of the time
+FLICKERS = 4  # in the history; our choice
 CROSSINGS_PER_ALARM = 1.2  # measured: one rise of the noise may cross at several scales
 WINDOW_PER_BANDWIDTH = 2 * np.sqrt(7)  # of the biweight kernel
 ANGLES = (np.arange(8) + 0.5)[:, None, None] / 8
@@ -73,7 +74,11 @@ def _past_noise(slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     limit = np.maximum(CLIPPED_SDS * MAD_TO_SD * sizes[:, middle], sizes[:, common])[:, None]
     clipped = np.clip(slopes, -limit, limit)
     variance = np.mean(clipped**2, axis=1)
-    return np.sqrt(variance), 1 - np.mean(np.diff(clipped) ** 2, axis=1) / (2 * variance + 1e-300)
+    # A curve that is mostly constant, such as a label that is mostly empty, may often flicker: that is its noise.
+    moving = slopes != 0
+    flickers = (sizes[:, middle] == 0) & ((moving[:, 1:] > moving[:, :-1]).sum(axis=1) >= FLICKERS)
+    usual = MAD_TO_SD * sizes[np.arange(len(sizes)), -1 - moving.sum(axis=1) // 2] * flickers
+    return np.maximum(np.sqrt(variance), usual), 1 - np.mean(np.diff(clipped) ** 2, axis=1) / (2 * variance + 1e-300)
 
 
 def _sizes(bandwidths: Sequence[float] | None, cadence: float, history: int) -> list[int]:
