@@ -187,7 +187,7 @@ def test_any_order_of_arrival_tells_the_same_story_and_changes_no_id(order):
     a, b, c = ids(series)[3]
     assert ids(series) == [[a], [a], [a, b], [a, b, c], [a, b, c], [a, b]]
     assert events(series) == [(12, "split", b, a), (18, "birth", c, 0), (30, "end", c, 0)]
-    assert (np.diff(series.series["time"]) >= np.timedelta64(0)).all()
+    assert (np.diff(series.series["time"]) >= np.timedelta64(0, "ms")).all()
 
 
 def test_earlier_products_take_the_ids_of_later_ones():
