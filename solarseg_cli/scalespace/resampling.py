@@ -52,14 +52,17 @@ class Resampled:
 
     @classmethod
     def of(cls, cells: np.ndarray, usable: np.ndarray, floor: np.ndarray | float = 0.0) -> "Resampled":
-        """``cells`` is (row, location, 1 + replicate), the data's own first. A deviation under ``floor`` is none."""
+        """``cells`` is (row, location, 1 + replicate), the data's own first.
+
+        ``floor`` is the least deviation to grant the estimate: a few small residuals must not make it look exact.
+        """
         estimate, replicates = cells[..., 0], cells[..., 1:]
         mean = replicates.mean(axis=-1)
         replicates -= mean[..., None]
         sd = np.sqrt(np.einsum("...i,...i->...", replicates, replicates) / replicates.shape[-1])
-        sd = np.maximum(sd, floor)
         replicates *= standardised(np.ones(1), sd, usable)[..., None]
         maxima = np.abs(replicates, out=replicates).max(axis=1).T
+        sd = np.maximum(sd, floor)
         return cls(estimate.copy(), sd, standardised(estimate - mean, sd, usable), usable, maxima)
 
     def judged(self, method: str, plan: Plan, together: Sequence["Resampled"], **parts: Any) -> ScaleSpace:

@@ -15,6 +15,7 @@ from solarseg_cli.scalespace.curves.backfitting import LINE, Model, Term, cross_
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan
 from solarseg_cli.scalespace.linear import LocalPolynomial
 from solarseg_cli.scalespace.maps import shown
+from solarseg_cli.scalespace.noise import pooled
 from solarseg_cli.scalespace.resampling import Resampled, flips, require_room
 from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, SLOPE, Axis, ScaleSpace, legend_of, stack
 from solarseg_cli.threads import spans
@@ -77,7 +78,8 @@ def _resampled(question: Question, y: np.ndarray, noise: np.ndarray, plan: Plan)
         signs = flips(random, (len(y), part.stop - part.start))
         sums.append(shares @ question.mapped(question.null[:, None] + noise[:, None] * signs))
     cells = np.array([fit.weights(row) for row in range(len(plan.bandwidths))]) @ np.hstack(sums)
-    floor = np.sqrt(fit.variance(data.counts) * (scatter.rounding(y) + 1e-12 * np.var(y)))
+    variances = pooled(data, plan.bandwidths, shares @ noise**2, np.ones(1)) + scatter.rounding(y) + 1e-12 * np.var(y)
+    floor = np.sqrt(fit.variance(variances * data.counts))
     return Resampled.of(cells, fit.regular & (fit.ess >= MIN_ESS), floor), fit
 
 

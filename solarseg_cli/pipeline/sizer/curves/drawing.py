@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from solarseg_cli.figures.rings import ring_figure
 from solarseg_cli.figures.scalemaps import along, map_figure, own_rows, panels
 from solarseg_cli.pipeline.sizer.drawing import title_of
+from solarseg_cli.pipeline.sizer.timeseries.drawing import caption_noise
 from solarseg_cli.products.scalespace import ScaleSpaceMap
 from solarseg_cli.scalespace.result import Axis, ScaleSpace
 
@@ -33,4 +34,6 @@ def figure_of(product: ScaleSpaceMap) -> Figure:
         if "local_bandwidth" in found.arrays:
             span = own_rows(found, found.tables["ranges"], index)["span"]
             below.plot(_in_own_units(found, index).location, span * found.arrays["local_bandwidth"][index], "w-")
+    if found.method == "regression" and found.extra:
+        caption_noise(figure, found)
     return figure
