@@ -76,7 +76,9 @@ def residual_map(
         return np.concatenate([_smoothed(a, b, width) for a, b in zip(places, np.split(sets, cuts), strict=True)])
 
     y, floor = (y - y.mean())[:, None], np.sqrt(scatter.rounding(y) + 1e-16 * np.var(y))
-    sets = np.hstack([y, _smoothed(x, y, width) + (y - apart(y)) * flips(plan.random(), (len(x), plan.resamples))])
+    null = _smoothed(x, y, width)
+    noise = y - (null if series else apart(y))  # separate fits absorb the very noise that their difference shows
+    sets = np.hstack([y, null + noise * flips(plan.random(), (len(x), plan.resamples))])
     pooled, separate = sets - _smoothed(x, sets, width), sets - apart(sets)
     if series:
         found = _series_map(places[0], np.split(pooled - separate, cuts), names, plan, floor)
