@@ -8,7 +8,8 @@ from scipy import stats
 
 from solarseg_cli import scalespace
 from solarseg_cli.scalespace import images as im
-from solarseg_cli.scalespace.images import clouds, gibbs, normality, radial, voting
+from solarseg_cli.scalespace import thresholds
+from solarseg_cli.scalespace.images import clouds, gibbs, modes, normality, radial, voting
 
 
 def normal(*shape, seed=0):
@@ -21,6 +22,13 @@ def test_binning_keeps_the_count_and_the_mean(dimensions, seed):
     counts = clouds.binned(points, [nodes] * dimensions)
     assert counts.sum() == pytest.approx(50)
     assert (counts * nodes).sum() == pytest.approx(points[:, -1].sum())
+
+
+@given(st.integers(0, 99), st.integers(1, 60), st.floats(0, 25))
+def test_the_short_cut_is_hochbergs_rule(seed, count, shift):
+    statistics = normal(count, seed=seed) ** 2 + shift * np.random.default_rng(seed).random(count)
+    level = thresholds.step_up(stats.chi2.sf(statistics, 2), 0.05, "hochberg")
+    assert modes._hochberg(statistics, 2, 0.05) == pytest.approx(stats.chi2.isf(level, 2))
 
 
 def test_the_splines_derivatives_are_those_of_its_values():
@@ -63,8 +71,8 @@ def test_four_modes_of_which_each_margin_shows_two():
     assert scalespace.density(points[:, 0]).features["kind"].tolist().count("peak") == 2
     turn = np.linalg.qr(normal(6, 6))[0][:3]
     found = im.features(points @ turn + 0.1 * normal(4000, 6), bandwidths=[0.25, 0.35])
-    modes = np.column_stack([found.features[f"x{k + 1}"] for k in range(6)]) @ turn.T
-    assert sorted(np.rint(modes / 6).tolist()) == sorted((corners / 6).tolist())
+    places = np.column_stack([found.features[f"x{k + 1}"] for k in range(6)]) @ turn.T
+    assert sorted(np.rint(places / 6).tolist()) == sorted((corners / 6).tolist())
 
 
 @pytest.mark.parametrize("dimensions", [1, 4])

@@ -91,6 +91,13 @@ def test_a_time_is_fetched_and_the_mirror_is_not_recorded(archive):
     assert not {"base-url", "within"} & read_scalespace(Path("map.fits")).provenance.settings.keys()
 
 
+def test_the_coronal_hole_is_that_of_segment():
+    cli("segment", DISK, "--mask", "coronal-hole", "-k", "2", "-o", "hole.fits")
+    found = sizer("s3", DISK, band=335, mask="coronal-hole", bandwidths=[4], planes="no").map
+    assert found.info["band"] == 335
+    assert np.array_equal(found.classes[0] != 2, fits.getdata("hole.fits", "LABELS") > 0)
+
+
 def test_saturated_pixels_and_masks_are_not_tested():
     frame("flare.fits", 50 + 9000 * blob(30, 30, 6))
     fits.writeto("left.fits", (X < 60).astype("u1"))
@@ -256,6 +263,8 @@ def test_groups_of_a_table():
         (65, ["image.npy", "solar coordinates"], ["s3", "image.npy", "--bandwidths", "3arcsec"]),
         (65, ["image.npy", "solar coordinates"], ["s3", "image.npy", "--mask", "disk"]),
         (65, ["image.npy", "instrument"], ["s3", "image.npy", "--noise", "instrument"]),
+        (2, ["10 images of band 171"], ["s3", FLARE, "--band", "171"]),
+        (2, ["1000 draws"], ["ibsizer", "image.npy", "--credibility", "0.999"]),
         (65, ["absent.fits"], ["s3", "absent.fits"]),
         (65, ["events.csv", "FITS"], ["s3", CLOUDS / "events.csv"]),
         (65, ["cut.npy", "cannot read"], ["s3", "cut.npy"]),

@@ -103,8 +103,8 @@ def ratio_change(random, factors):
 
 
 def dark_blob_on_plateau(random):
-    found = im.mrbsizer(5 * (R < 40) - 3 * BLOB + white(random))
-    return found.classes[1, 64, 64] == -1
+    found = im.mrbsizer((5 * (R < 40) - 3 * BLOB)[16:-16, 16:-16] + white(random, 96))
+    return found.classes[1, 48, 48] == -1
 
 
 @cache
@@ -166,7 +166,7 @@ IMAGES = [
         quick=5,
     ),
     *nulls("mrbsizer", im.mrbsizer, 64, any_band, quick=8),
-    Case("mrbsizer", "blob of depth 3 on a plateau of 5", dark_blob_on_plateau, True, quick=5),
+    Case("mrbsizer", "blob of depth 3 on a plateau of 5, 96²", dark_blob_on_plateau, True, quick=5),
     Case(
         "mrbsizer --sphere",
         "white noise, 60 × 30",

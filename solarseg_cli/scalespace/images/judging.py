@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solarseg_cli.errors import UsageError
 from solarseg_cli.progress import progress
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import cosines
@@ -84,6 +85,8 @@ class Verdicts:
         for rule in rules:
             checks.one_of("rule", rule, RULES)
         checks.share("credibility", credibility)
+        if "band" in rules and (draws.count + 1) * (1 - credibility) < 1 - 1e-9:
+            raise UsageError(f"a credibility of {credibility:g} needs at least {1 / (1 - credibility):.0f} draws")
         self.credibility, self.count = credibility, draws.count
         self.rows = [Tally(view, draws, rules) for view in views]
         passes = [Tally.first_pass, *([Tally.second_pass] if set(rules) != {"pointwise"} else [])]

@@ -65,11 +65,15 @@ def _tests(counts: np.ndarray, steps: np.ndarray, widths: np.ndarray, total: int
 
 
 def _hochberg(statistics: np.ndarray, dof: int, significance: float) -> float:
-    """The statistic from which a node is flagged. Only those that pass alone need their p-value."""
-    strong = np.sort(statistics[statistics >= chdtri(dof, significance)])[::-1]
-    bounds = significance / (len(statistics) - np.arange(len(strong)))
-    passed = np.flatnonzero(chdtrc(dof, strong) <= bounds)
-    return float(chdtri(dof, bounds[passed[-1]] if len(passed) else significance / max(len(statistics), 1)))
+    """The statistic from which a node is flagged. Only those between two easy bounds need their p-value."""
+    count = max(len(statistics), 1)
+    sure = np.count_nonzero(statistics >= (strict := chdtri(dof, significance / count)))
+    hopeful = int(np.count_nonzero(statistics >= chdtri(dof, significance)))
+    lenient = chdtri(dof, significance / min(count - hopeful + 1, count))
+    unsure = np.sort(statistics[(statistics >= lenient) & (statistics < strict)])[::-1]
+    passed = np.flatnonzero(chdtrc(dof, unsure) <= significance / (count - sure - np.arange(len(unsure))))
+    rejected = sure + (passed[-1] + 1 if len(passed) else 0)
+    return float(chdtri(dof, significance / min(count - rejected + 1, count)))
 
 
 def _concave(hessians: np.ndarray) -> np.ndarray:
@@ -153,6 +157,7 @@ def features(
             (own.gradient >= limits[0, row]).astype(np.int8),
             np.flatnonzero(own.curvature >= limits[1, row]),
         )
+        curved = curved[own.hessian.diagonal()[curved].max(axis=1) < 0]
         codes[curved[_concave(own.hessian[..., curved])]] = PEAK
         classes[row][own.tested] = codes
         summits.add(width, own.density, classes[row] == PEAK, own.ess_per_density)

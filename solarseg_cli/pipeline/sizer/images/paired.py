@@ -80,7 +80,7 @@ def _four(request: Request) -> Sequence[Picture]:
     """Bands a and b before, then after."""
     if len(inputs := sources.paths_of(request)) == 4:
         return [read_picture(request, paths) for paths in inputs]
-    if len(bands := sources.fetched_bands(request)) != 2:
+    if len(bands := sources.asked_bands(request)) != 2:
         raise UsageError(f"--transform takes two bands, not {len(bands)}")
     dates = [(str(paths[0]), sources.observe(request, paths, bands)) for paths in inputs]
     return [of_band(name, observation, band) for name, observation in dates for band in bands]
@@ -108,4 +108,7 @@ def run_ibsizer(request: Request) -> ScaleSpace:
     if "transform" in request.values:
         return _run_transform(request)
     framing.refuse(request, ("bands",), "is for --transform; --band chooses one")
-    return run_difference(request) if len(request.inputs) == 2 else single.run_image(request)
+    if len(request.inputs) == 2:
+        return run_difference(request)
+    framing.refuse(request, ("against-model",), "needs two inputs")
+    return single.run_image(request)

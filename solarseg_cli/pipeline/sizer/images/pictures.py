@@ -123,4 +123,5 @@ def read_picture(request: Request, paths: Sequence[Path]) -> Picture:
             raise UsageError(f"{request.method.name} takes one image, not {len(paths)}")
         return read_plain(paths[0], request.values.get("hdu"))
     observation = sources.observe(request, paths, [request.values["band"]] if "band" in request.values else None)
-    return of_band(str(paths[0]), observation, int(observation.bands["band"][0]))
+    held = observation.bands["band"].tolist()
+    return of_band(str(paths[0]), observation, held[0] if len(held) == 1 else sources.asked_bands(request)[0])

@@ -16,6 +16,7 @@ from solarseg_cli.pipeline.moments import names_times
 from solarseg_cli.pipeline.settings import split_mask_file
 from solarseg_cli.pipeline.sizer.registry import Request
 from solarseg_cli.products import cube, store
+from solarseg_cli.segmentation.holes import BANDS as HOLE_BANDS
 
 DEFAULT_BAND, DEFAULT_PAIR = 193, (211, 193)
 OF_COLOURS, OF_TABLES = ("features", "dimension", "multinormal", "classify"), ("scattered", "lasso")
@@ -34,13 +35,21 @@ def parts_of(request: Request) -> list[Sequence[str]]:
     return [[name] for name in request.inputs]
 
 
-def fetched_bands(request: Request) -> tuple[int, ...]:
-    """Those to fetch for a time."""
+def asked_bands(request: Request) -> tuple[int, ...]:
     if request.values.get("transform") and len(request.inputs) == 2:
         return tuple(request.values.get("bands", DEFAULT_PAIR))
     if request.method.name in OF_COLOURS:
         return tuple(request.values.get("bands", BANDS))
     return (request.values.get("band", DEFAULT_BAND),)
+
+
+def with_those_of_masks(request: Request, bands: Sequence[int]) -> list[int]:
+    holes = "coronal-hole" in request.values.get("mask", ()) and request.method.name not in OF_COLOURS
+    return list(dict.fromkeys([*bands, *HOLE_BANDS * holes]))
+
+
+def _fetched_bands(request: Request) -> list[int]:
+    return with_those_of_masks(request, asked_bands(request))
 
 
 def _takes_times(request: Request) -> bool:
@@ -75,7 +84,7 @@ def files_of(request: Request) -> list[Path]:
     archive = split_options(values)[0]
     for part in parts_of(request):
         if _takes_times(request) and names_times(part):
-            with located(part, fetched_bands(request), archive, values.get("ignore_quality", ())) as found:
+            with located(part, _fetched_bands(request), archive, values.get("ignore_quality", ())) as found:
                 fetched += found.paths
             continue
         for path in (Path(name).expanduser() for name in part):
@@ -94,7 +103,7 @@ def files_of(request: Request) -> list[Path]:
 
 def paths_of(request: Request) -> list[list[Path]]:
     """Of each input."""
-    left, count, paths = list(request.files), len(fetched_bands(request)), []
+    left, count, paths = list(request.files), len(_fetched_bands(request)), []
     for part in parts_of(request):
         if _takes_times(request) and names_times(part):
             paths.append(left[:count])
@@ -105,7 +114,7 @@ def paths_of(request: Request) -> list[list[Path]]:
 
 
 def observe(request: Request, paths: Sequence[Path], bands: Sequence[int] | None) -> Observation:
-    """With no bands, the only one that is there, or else the default."""
+    """With no bands, the only one that is there, or else the default. A mask may need more."""
     holdings, ignored = find_images(paths), request.values.get("ignore_quality", ())
     present = sorted({frame.band for frame in holdings.frames})
     bands = bands or (present if len(present) == 1 else [DEFAULT_BAND])
@@ -113,6 +122,9 @@ def observe(request: Request, paths: Sequence[Path], bands: Sequence[int] | None
         raise BadInputError(
             f"{holdings.name}: band {bands[0]} is not here; --band takes {', '.join(map(str, present))}"
         )
+    bands = with_those_of_masks(request, bands) if len(present) != 1 else bands
+    if (count := len(holdings.all_sets(bands))) > 1 and len(bands) == 1 and not holdings.cubes:
+        raise UsageError(f"{holdings.name}: there are {count} images of band {bands[0]} here; name one of them")
     # Another program's cube of six planes need not name them.
     images = holdings.only_set(bands if holdings.frames else request.values.get("bands", BANDS))
     images.require_intact(bands, ignored)
