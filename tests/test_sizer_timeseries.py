@@ -151,6 +151,14 @@ def test_a_smooth_curve_on_uneven_x_is_not_correlation(random, signal, noise):
     assert regression(1e6 + x, signal(x) + noise * white(random, 300)).info["noise"] == "local"
 
 
+@pytest.mark.parametrize("count", [30, 50, 100, 240])
+def test_clean_bumps_and_cycles_are_not_correlation(random, count):
+    t, u = np.arange(count), np.linspace(0, 1, count)
+    bumps = 100 * (np.exp(-((u - 0.3) ** 2) / 0.005) + np.exp(-((u - 0.7) ** 2) / 0.005))
+    for signal_ in (bumps, 6 * np.sin(t * np.pi / 6)):
+        assert sum(regression(t, signal_ + white(random, count)).info["noise"] == "local" for _ in range(10)) >= 9
+
+
 def test_tied_x_sorted_by_y_is_not_correlation(random):
     x, y = np.repeat(np.arange(50.0), 8), np.sort(random.normal(size=(50, 8))).ravel()
     assert regression(x, y).info["noise"] == "local"

@@ -23,6 +23,7 @@ from solarseg_cli.scalespace.timeseries.variances import Correlated
 from solarseg_cli.scalespace.timeseries.whiteness import LEAST_POINTS, passes_for_white
 
 AVERAGED_BEYOND = 1 << 14  # slots; a longer series is averaged in blocks far below the narrowest bandwidth
+AMBIGUOUS_POINTS = 300  # up to which a few narrow bumps can look just like a random walk
 PILOT_SHARES = (0.75, 0.5, 0.25)  # of the largest residual sum of squares (Rondonotti et al. 2007); and the widest
 PILOT_NODES = 20_001
 RANGES = {"phi": (-1, 1), "hurst": (0, 1), "index": (0, 4), "sd": (0, math.inf)}
@@ -51,6 +52,10 @@ def correlated_regression(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: 
         times, values = in_order(x, y)
         series = Sampled(times, values, np.arange(len(times)), float(np.ptp(times)) / (len(times) - 1))
     remark = "the residuals are correlated, and the map allows for that; --noise local takes them as independent"
+    if len(x) <= AMBIGUOUS_POINTS:
+        plain = polynomial_map("regression", x, y, replace(plan, threshold="global"), local, derivative)
+        count = len(plain.features["kind"])
+        remark += f", and finds {count} feature{'s' * (count != 1)}, which in red noise may be false" * bool(count)
     if plan.threshold.startswith("bootstrap"):  # flipping signs would lose the correlation
         plan = replace(plan, threshold=plan.threshold.replace("bootstrap", "simulate"))
     return _averaged_map("regression", series, plan, derivative, None).noting(points=len(x), remarks=[remark])

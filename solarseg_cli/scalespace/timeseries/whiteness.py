@@ -18,6 +18,9 @@ STRETCHES = 16
 KNOT_POINTS = 30
 NOISELESS = 0.14  # the third differences over the second, for a wave of 25 samples
 SMOOTH_SAMPLES = 9.0  # the Gaussian that, taken off eight times, halves a wave of 25 samples
+EDGE = 0.36  # cycles per width of that Gaussian, at which the filter halves a wave
+NARROWEST = 1.0  # samples; the filter narrows towards this while a plain signal reaches into the periods that it passes
+STEEPEST_INDEX, CLIFF, LINE = 2.5, 15, 40  # our choices: noise falls no faster, and never stands out so many times
 FEATURE_SDS, FEATURE_REACH = 4.0, 2.5  # a larger residual is a feature; the filter rings for so many widths round it
 
 
@@ -69,11 +72,27 @@ def _featureless(sizes: np.ndarray, reach: int) -> np.ndarray:
     return kept
 
 
-def _score(y: np.ndarray) -> float:
-    count, ramp = len(y), np.arange(len(y)) - (len(y) - 1) / 2
-    waves, width = np.pi * np.arange(count) / count, min(SMOOTH_SAMPLES, count / 18)
+def _about_a_line(y: np.ndarray) -> np.ndarray:
+    ramp = np.arange(len(y)) - (len(y) - 1) / 2
+    return y - y.mean() - ramp * (ramp @ y) / (ramp @ ramp)
+
+
+def _holds_signal(y: np.ndarray, width: float) -> bool:
+    """Whether the periods near the filter's edge hold what no noise would: a cliff in the spectrum, or a line."""
+    power, f = np.abs(fft.rfft(_about_a_line(y) * np.hanning(len(y)))) ** 2, fft.rfftfreq(len(y))
+    near = np.flatnonzero((f > EDGE / width / 3) & (f < min(3 * EDGE / width, 0.3)))
+    tilted = power * np.sin(np.pi * f) ** STEEPEST_INDEX
+    if tilted[near].max(initial=0) > CLIFF * tilted[f >= 0.3].mean():
+        return True
+    sides = sliding_window_view(np.pad(power, 8, "reflect"), 7)
+    beside = np.maximum(*(np.median(sides[near + shift], axis=1) for shift in (0, 10)))
+    return bool((power[near] > LINE * beside).any())
+
+
+def _score(y: np.ndarray, width: float) -> float:
+    count, waves = len(y), np.pi * np.arange(len(y)) / len(y)
     passed = np.expm1(-0.5 * (waves * width) ** 2) ** 8
-    coefficients = passed * fft.dct(y - y.mean() - ramp * (ramp @ y) / (ramp @ ramp))
+    coefficients = passed * fft.dct(_about_a_line(y))
     residuals, slow = fft.idct([coefficients, coefficients * np.exp(-0.5 * waves**2)])
 
     kept = _featureless(np.abs(slow), round(FEATURE_REACH * width))[:-1]
@@ -91,12 +110,17 @@ def _score(y: np.ndarray) -> float:
 def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
     """N(0, 1) for a smooth curve with independent noise, and large if neighbours in x are alike."""
     x, y = in_order(*_some_stretches(x, y))
-    score = _score(y) if len(y) >= LEAST_POINTS else 0.0
+    width = min(SMOOTH_SAMPLES, len(y) / 18)
+    score = _score(y, width) if len(y) >= LEAST_POINTS else 0.0
     if score < CORRELATED / 2:  # no need to look for an innocent cause
         return score
     if _is_noiseless(x, y):
         return 0.0
-    return _score(_about_a_spline(x, y)) if np.ptp(steps := np.diff(x)) > 1e-3 * steps.mean() else score
+    if np.ptp(steps := np.diff(x)) > 1e-3 * steps.mean():
+        score = _score(y := _about_a_spline(x, y), width)
+    while score >= CORRELATED and width > NARROWEST and _holds_signal(y, width):
+        score = _score(y, width := max(width / 1.5, NARROWEST))
+    return score
 
 
 def passes_for_white(series: Sampled) -> bool:
