@@ -90,7 +90,7 @@ def _holds_signal(y: np.ndarray, width: float) -> bool:
 
 
 def _score(y: np.ndarray, width: float) -> float:
-    count, waves = len(y), np.pi * np.arange(len(y)) / len(y)
+    waves = np.pi * np.arange(len(y)) / len(y)
     passed = np.expm1(-0.5 * (waves * width) ** 2) ** 8
     coefficients = passed * fft.dct(_about_a_line(y))
     residuals, slow = fft.idct([coefficients, coefficients * np.exp(-0.5 * waves**2)])
