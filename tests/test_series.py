@@ -247,6 +247,15 @@ def test_stale_data_is_one_line_and_75(archive):
     assert "--max-age" in cli("segment", "latest", "-o", "out/", "-q", "--catch-up", "6min", status=75).stderr
 
 
+def test_an_archive_that_lists_slots_but_delivers_none_goes_stale(archive):
+    archive.add(recent(7 * 60), "nrt")
+    archive.add(recent(15), "nrt", bands=BANDS[:5])
+    arguments = ["segment", "latest", "-o", "out/", "-q", "--catch-up", "8h", "-k", 3]
+    assert "--max-age is 6 h" in cli(*arguments, status=75).stderr
+    archive.add(recent(90), "nrt")  # as before an eclipse
+    assert cli(*arguments, "--max-age", "1h").output == ""
+
+
 def test_an_overlapping_run_steps_back():
     cli("segment", write_series(1), "-o", "out")
     write_series(2)

@@ -97,22 +97,31 @@ def _draw_panels(panels: np.ndarray, curves: Curves, groups: Sequence[np.ndarray
 
 
 def dem_figure(
-    curves: Curves, fits: Fits, mean_logt: np.ndarray, em: np.ndarray, grid: Grid, view: Viewpoint | None, title: str
+    curves: Curves,
+    fits: Fits,
+    peak_logt: np.ndarray,
+    mean_logt: np.ndarray,
+    em: np.ndarray,
+    grid: Grid,
+    view: Viewpoint | None,
+    title: str,
 ) -> Figure:
     groups = np.array_split(np.arange(len(curves.median)), min(len(curves.median), MOST_PANELS))
     columns = min(len(groups), 5) if len(groups) <= 20 else 8
     rows = math.ceil(len(groups) / columns)
     heights = 0.8 + 4 * max(panel_height(grid), 0.8), 0.5 + 1.6 * max(rows, 2)
-    figure = Figure((15, 0.3 + sum(heights)), dpi=DOTS_PER_INCH, layout="constrained")
+    figure = Figure((20, 0.3 + sum(heights)), dpi=DOTS_PER_INCH, layout="constrained")
     figure.suptitle(title)
     halves = figure.add_gridspec(2, height_ratios=heights)
     upper, lower = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-    axes = upper.subplot_mosaic("TER;TEr", height_ratios=(3, 1), width_ratios=(1, 1, 0.85))
+    axes = upper.subplot_mosaic("PTER;PTEr", height_ratios=(3, 1), width_ratios=(1, 1, 1, 0.85))
     span = "log T {:g} to {:g}".format(*curves.logt_range)
+    _draw_map(axes["P"], peak_logt, grid, view, "log T [K]", cmap=colormaps["plasma"])
     _draw_map(axes["T"], mean_logt, grid, view, "log T [K]", cmap=colormaps["plasma"])
     scale = LogNorm() if np.isfinite(thinned(em)).any() else None
     _draw_map(axes["E"], em, grid, view, "cm$^{-5}$", cmap=colormaps["viridis"], norm=scale)
-    axes["T"].set_title(f"Mean log T, over {span}")
+    axes["P"].set_title("Log T of the DEM's peak")
+    axes["T"].set(title=f"Mean log T, over {span}", ylabel="")
     axes["E"].set(title=f"Emission measure, over {span}", ylabel="")
     axes["r"].sharex(axes["R"])
     _draw_fits(axes["R"], axes["r"], fits)

@@ -21,7 +21,7 @@ def newest_slot(archive: Archive) -> datetime:
 def require_fresh(newest: datetime, max_age: timedelta | None) -> None:
     if max_age and (age := now() - newest) > max_age:
         raise TryLaterError(
-            f"the newest data, of {iso(newest)}, is {in_words(age)} old; --max-age is {in_words(max_age)}"
+            f"the newest usable data, of {iso(newest)}, is {in_words(age)} old; --max-age is {in_words(max_age)}"
         )
 
 

@@ -15,5 +15,5 @@ def figure_of(product: Dem) -> Figure:
     heading = f"SDO/AIA  {iso(time).replace('T', ' ')} UTC" if time else "SDO/AIA"
     held = f"; errors widened for {product.held_years:.1f} years of unknown degradation" if product.held_years else ""
     title = f"{heading}     DEM of each segment: posterior median and 90 % band{held}"
-    maps = product.paint("mean_logt"), product.paint("em")
+    maps = product.paint("peak_logt"), product.paint("mean_logt"), product.paint("em")
     return dem_figure(curves, fits, *maps, product.grid, product.viewpoint, title)

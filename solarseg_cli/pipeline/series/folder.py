@@ -68,11 +68,11 @@ class ProductFolder:
                 if name.startswith(ours):
                     (self.path / name).unlink()
 
-    def record_skipped(self, skipped: Mapping[datetime, str], done: Collection[datetime]) -> None:
-        """A slot leaves the record when its files arrive after all."""
+    def record_skipped(self, skipped: Mapping[datetime, str], done: Collection[datetime]) -> datetime | None:
+        """A slot leaves the record when its files arrive after all. Returns the earliest time on record, if any."""
         path = self.path / SKIPPED_FILE
         if not skipped and not path.exists():
-            return
+            return None
         heading, *rows = csv.reader(path.read_text("utf-8-sig", "replace").splitlines()) if path.exists() else [[]]
         if heading not in (SKIPPED_HEADING, []):
             raise CannotWriteError(f"{path}: this is not solarseg's record of skipped slots; move it away")
@@ -81,3 +81,6 @@ class ProductFolder:
         if (after := {time: cause for time, cause in causes.items() if time not in gone}) != before:
             csv.writer(text := io.StringIO(), lineterminator="\n").writerows([SKIPPED_HEADING, *sorted(after.items())])
             write_bytes(path, text.getvalue().encode())
+        with suppress(ValueError):  # empty, or respelt by a spreadsheet
+            return parse_time(min(after))
+        return None

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from solarseg_cli.progress import progress
 from solarseg_cli.times import iso
 
 PRUNE_EVERY = 50  # sets
+LONGEST_ROUTINE_GAP = timedelta(hours=2)  # SDO's eclipses last up to 72 minutes
 
 
 def _with_known_model(series: Series) -> Series:
@@ -106,12 +107,14 @@ def _describe(task: Task, outcome: Outcome, output: str) -> dict[str, Any]:
     return place | {"written": outcome.written, "source": outcome.source, "misfit": misfit}
 
 
-def _check_age(series: Series, newest: datetime, tally: Tally) -> None:
-    """An archive that lists new slots but has no good one in the window is stale too."""
-    if not tally.successes and not tally.failed:
-        newest = max(series.folder.times(), default=newest)
+def _check_age(series: Series, listed: datetime, first_skipped: datetime | None, tally: Tally) -> None:
+    """An archive that lists new slots, but has had no good one for longer than an eclipse, is stale too."""
+    options = series.archive.options
+    max_age = options.max_age or series.archive.allowed(latest=True)[0].max_age
+    good = max(series.folder.times(), default=first_skipped or listed)
+    blind = not tally.failed and listed - good > LONGEST_ROUTINE_GAP + (options.every or timedelta(0))
     try:
-        wishes.require_fresh(newest, series.archive.options.max_age or series.archive.allowed(latest=True)[0].max_age)
+        wishes.require_fresh(good if blind else listed, max_age)
     except TryLaterError as error:
         tally.add(error)
 
@@ -164,8 +167,8 @@ def run_series(
             if newest is None:
                 raise
             tally.add(error, newest)
-        folder.record_skipped(tally.skipped, [time for time in done if time])
+        first_skipped = folder.record_skipped(tally.skipped, [time for time in done if time])
         if names_times(inputs):
             asked.archive.prune()
-        _check_age(asked, newest, tally) if newest else tally.require_some()
+        _check_age(asked, newest, first_skipped, tally) if newest else tally.require_some()
     return {"output": output, "products": sorted(products, key=lambda one: one["output"])} | tally.summary()
