@@ -31,6 +31,13 @@ def test_the_short_cut_is_hochbergs_rule(seed, count, shift):
     assert modes._hochberg(statistics, 2, 0.05) == pytest.approx(stats.chi2.isf(level, 2))
 
 
+def test_the_feet_of_two_clusters_are_no_holes():
+    found = im.s3_points(normal(2000, 2) + np.outer(np.arange(2000) % 2, [5, 0]))
+    assert (found.classes == 11).any()
+    assert "hole" not in found.features["kind"]
+    assert found.features["kind"].tolist().count("peak") == 2
+
+
 def test_the_splines_derivatives_are_those_of_its_values():
     points = np.random.default_rng(0).random((300, 2)) * 40
     basis, at, step = radial.Basis(points, radial.spread_out(points, 30)), np.array([[17.3, 22.1]]), 1e-2

@@ -266,7 +266,7 @@ def test_groups_of_a_table():
         (2, ["10 images of band 171"], ["s3", FLARE, "--band", "171"]),
         (2, ["1000 draws"], ["ibsizer", "image.npy", "--credibility", "0.999"]),
         (65, ["absent.fits"], ["s3", "absent.fits"]),
-        (65, ["events.csv", "FITS"], ["s3", CLOUDS / "events.csv"]),
+        (65, ["events.csv", "FITS", "--points"], ["s3", CLOUDS / "events.csv"]),
         (65, ["cut.npy", "cannot read"], ["s3", "cut.npy"]),
         (2, ["--movie"], ["s3", "image.npy", "--movie", "a.png", "-o", "a.fits"]),
         (2, ["--gain", "constant"], ["s3", "image.npy", "--gain", "2", "--noise", "constant"]),

@@ -309,6 +309,7 @@ POINTS = [
     ),
     Case("dimension", "500 points that fill a 3-ball", lambda r: any_flag(im.dimension(ball(r)))),
     Case("dimension", "500 Gaussian points in 3-D", lambda r: any_flag(im.dimension(r.normal(size=(500, 3))))),
+    Case("dimension", "100 Gaussian points in 3-D", lambda r: any_flag(im.dimension(r.normal(size=(100, 3))))),
     Case("dimension", "a noisy line: 3 at small radii, 1 at large", noisy_line, True, quick=5),
     Case("classify", "identical classes", identical_classes),
     Case("classify", "N(0, I) and N(0, 9I), within 0.03 of the least error", near_best_error, True, quick=10),

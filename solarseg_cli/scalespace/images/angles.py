@@ -51,12 +51,14 @@ class _Neighbours:
 
 @lru_cache(maxsize=64)
 def _null(count: int, k: int, shares: tuple[float, ...], resamples: int, seed: int) -> np.ndarray:
-    """The mean and deviation of the kth angle, for so many points that fill a ball of one more dimension."""
+    """The mean and deviation of the kth angle, for so many Gaussian points in one more dimension.
+
+    The published null is a filled ball. Against that, a Gaussian's thin outskirts pass for a lower dimension.
+    """
     random, angles = np.random.default_rng([seed, k]), []
     for _ in range(resamples):
-        sphere = random.normal(size=(count, k + 3))  # all but two coordinates of a sphere fill a ball
-        ball = _Neighbours((sphere / np.linalg.norm(sphere, axis=1, keepdims=True))[:, :-2])
-        angles.append(ball.angles(ball.radii(shares), k)[:, -1])
+        cloud = _Neighbours(random.normal(size=(count, k + 1)))
+        angles.append(cloud.angles(cloud.radii(shares), k)[:, -1])
     return np.array([np.mean(angles, axis=0), np.std(angles, axis=0, ddof=1)])
 
 

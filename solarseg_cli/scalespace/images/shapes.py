@@ -100,7 +100,18 @@ class Shape:
             lines = (ratio < ELONGATED) | ((ratio < 0.5) & ((kinds == RIDGE) | (kinds == VALLEY)))
             crest = self.on_crest(own[lines], smooth, step)
             marks.reshape(-1)[crest] = np.where(self.dxx.ravel()[crest] + self.dyy.ravel()[crest] < 0, 2, -2)
+        self._drop_hollows(marks, step)
         return marks
+
+    def _drop_hollows(self, marks: np.ndarray, step: float) -> None:
+        """The foot of anything bright is convex too. A hole is listed only if the smooth has a minimum in it."""
+        if not len(cells := np.flatnonzero(holes := marks == -1)):
+            return
+        count, labels = cv2.connectedComponents(holes.view(np.uint8))
+        bend = self.statistic.ravel()[cells] * (np.ravel(self.sd)[cells] if np.ndim(self.sd) else self.sd)
+        level = np.hypot(self.dx.ravel()[cells], self.dy.ravel()[cells]) < 0.75 * step * bend
+        owners = labels.ravel()[cells]
+        marks.reshape(-1)[cells[np.bincount(owners[level], minlength=count)[owners] == 0]] = 0
 
 
 def directions(dy: np.ndarray, dx: np.ndarray, flagged: np.ndarray) -> np.ndarray:

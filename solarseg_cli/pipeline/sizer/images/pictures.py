@@ -14,7 +14,7 @@ import numpy as np
 from solarseg_cli.aia import instrument, noise
 from solarseg_cli.aia.frames import Frame, band_of
 from solarseg_cli.aia.observation import Observation
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
 from solarseg_cli.fitsfiles.hdus import Hdu, opened, scan
 from solarseg_cli.fitsfiles.pixels import read_pixels
 from solarseg_cli.pipeline.sizer.images import sources
@@ -121,7 +121,10 @@ def read_picture(request: Request, paths: Sequence[Path]) -> Picture:
     if not sources.is_aia(request, paths):
         if len(paths) > 1:
             raise UsageError(f"{request.method.name} takes one image, not {len(paths)}")
-        return read_plain(paths[0], request.values.get("hdu"))
+        try:
+            return read_plain(paths[0], request.values.get("hdu"))
+        except NotFitsError as error:
+            raise NotFitsError(f"{error}; an image is FITS or .npy, and s3 --points takes a table") from None
     observation = sources.observe(request, paths, [request.values["band"]] if "band" in request.values else None)
     held = observation.bands["band"].tolist()
     return of_band(str(paths[0]), observation, held[0] if len(held) == 1 else sources.asked_bands(request)[0])
