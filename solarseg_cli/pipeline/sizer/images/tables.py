@@ -23,21 +23,11 @@ def one_table(request: Request) -> Table:
     return read_table(Path(request.inputs[0]).expanduser(), request.values.get("hdu"))
 
 
-def _holds_numbers(table: Table, name: str) -> bool:
-    """A column that is mostly numbers counts, so that a slip in it is reported and not passed over."""
-    cells = table.columns[name]
-    if cells.ndim != 1 or table.holds_times(name):
-        return False
-    sample = [str(cell).strip() for cell in cells[:200].tolist() if str(cell).strip().lower() not in ("", "nan")]
-    return 2 * sum(cell.lstrip("+-−.,")[:1].isdigit() for cell in sample) > len(sample)
-
-
 def chosen_columns(request: Request, table: Table, but: Sequence[str] = ()) -> list[str]:
     if "columns" in request.values:
         return [table.lookup(name) or name for name in columns.split_names(table, (request.values["columns"],))]
-    index = ["1"] if "2" not in table.columns and len(table.columns) > 1 else []  # as pandas writes it, with no name
-    taken = [*index, *(table.lookup(name) or ("/" not in name and table.find(name)) for name in but)]
-    names = [name for name in table.columns if name not in taken and _holds_numbers(table, name)]
+    taken = [table.lookup(name) or ("/" not in name and table.find(name)) for name in but]
+    names = [name for name in table.plottable() if name not in taken and not table.holds_times(name)]
     if not names:
         raise BadInputError(f"{table.path}: no column holds numbers; there are {table.listing()}")
     return names
