@@ -108,6 +108,12 @@ def test_correlated_residuals_are_pointed_out():
     assert "look correlated" not in cli("sizer", "knots", FLARE).stdout
 
 
+def test_a_file_name_that_is_not_utf8_is_drawn():
+    Path("l\udce9.csv").write_bytes(FLARE.read_bytes())
+    cli("sizer", "jump", "l\udce9.csv", "-o", "m.fits", "--plot")
+    assert Path("m.png").exists()
+
+
 def test_a_grid_of_times():
     found = solarseg_cli.sizer("regression", FLARE, grid="2015-02-26T20:30:2015-02-26T21:30:61").map
     assert found.location[[0, -1]].tolist() == [20.5 * 3600, 21.5 * 3600]

@@ -29,8 +29,8 @@ def class_colours(found: ScaleSpace, palette: str) -> tuple[str, ...]:
 
 
 def plain(text: object) -> str:
-    """A name from a file, kept from being read as mathematics."""
-    return str(text).replace("$", r"\$")
+    """A name from a file, in any encoding, kept from being read as mathematics."""
+    return str(text).encode(errors="replace").decode().replace("$", r"\$")
 
 
 def axis_label(axis: Axis) -> str:

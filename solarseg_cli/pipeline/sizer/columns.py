@@ -112,7 +112,7 @@ def label_rows(table: Table, wanted: tuple[str, ...] | None) -> Mapping[str, Any
         if table.lookup("label") and table.lookup("time") and len(set(table.texts("label"))) > 1:
             raise UsageError(f"{table.path}: this holds a curve for each label; choose with --label N or --label all")
         return {"": np.s_[:]}
-    labels = table.texts("label")
+    labels = table.texts(table.lookup("label") or table.lookup("group") or "label")
     present = sorted(set(labels.tolist()) - {""}, key=lambda label: (len(label), label))
     chosen = present if [one.lower() for one in wanted] == ["all"] else wanted
     if unknown := [one for one in chosen if one not in present]:

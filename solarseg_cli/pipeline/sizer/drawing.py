@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from solarseg_cli.figures.scalemaps import map_figure
+from solarseg_cli.figures.scalemaps import map_figure, plain
 from solarseg_cli.pipeline.sizer.registry import family_has, load, method_named
 from solarseg_cli.pipeline.sizer.words import settings_in_words
 from solarseg_cli.products.scalespace import ScaleSpaceMap
@@ -12,7 +12,7 @@ def title_of(product: ScaleSpaceMap) -> str:
     names = ", ".join(name for name, _ in product.provenance.inputs[:3])
     label = product.provenance.settings.get("label")
     subject = f"{product.map.method}: {names}" + (f", label {label}" if label else "")
-    return f"{subject}\n{settings_in_words(product.map.info)}".replace("$", r"\$")
+    return plain(f"{subject}\n{settings_in_words(product.map.info)}")
 
 
 def curve_figure(product: ScaleSpaceMap) -> Figure:

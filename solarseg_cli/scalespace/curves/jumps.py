@@ -18,6 +18,7 @@ from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, Columns, ScaleSpace, legend_of, stack
 
 FUNNEL_SPACINGS = np.geomspace(2, 8, 5)
+NO_FUNNEL = "there are significant slopes, but none is certainly a step; regressogram finds smaller steps"
 FUNNEL_EXPONENT = -0.7  # of the steepest slope against the bandwidth: -1 for a step, 0 for a ramp
 
 
@@ -67,6 +68,8 @@ def jump(
     places = np.linspace(plan.grid[0], plan.grid[-1], np.clip(len(inside), 3, MAX_LOCATIONS))
     detection = Plan(places, FUNNEL_SPACINGS * (places[1] - places[0]), plan.significance)
     features = _funnels(polynomial_map("jump", x, y, detection, model))
+    if found.flagged.any() and not len(features["kind"]):
+        found = found.noting(remarks=[NO_FUNNEL])
     return replace(found, scale=Axis("bandwidth", plan.bandwidths), features=features)
 
 
