@@ -18,7 +18,7 @@ from solarseg_cli.scalespace.grids import Options, Plan, make_plan, up_to
 from solarseg_cli.scalespace.linear import gaussian, spread_of
 from solarseg_cli.scalespace.maps import judged_map, shown, standardised
 from solarseg_cli.scalespace.noise import POOLED_SPACINGS
-from solarseg_cli.scalespace.resampling import flips, require_room
+from solarseg_cli.scalespace.resampling import require_room
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace, signs
 
 TURN = 2 * math.pi
@@ -107,7 +107,7 @@ def _rows(circle: Circle, plan: Plan, widths: np.ndarray, floor: float | None) -
     if floor is None or pointwise:
         changes = random.multinomial(round(counts.sum()), counts / counts.sum(), plan.resamples) - counts
     else:
-        changes = flips(random, (plan.resamples, len(counts)))
+        changes = random.standard_normal((plan.resamples, len(counts)))  # signs alone give too short a tail
     single = changes.astype(np.float32)
     resamples = circle.moments[:, None] * (np.vstack([counts, counts + changes]) / np.maximum(counts, 1e-300))
     pools = replace(circle, wrapped=False).kernels(np.maximum(widths, POOLED_SPACINGS * TURN / counts.sum()))
