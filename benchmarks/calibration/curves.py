@@ -22,8 +22,8 @@ def null(method, data, analyse, quick=12):
     return Case(method, data, lambda random: analyse(random).flagged.any(), quick=quick)
 
 
-def planted(method, data, analyse, found, quick=5):
-    return Case(method, data, lambda random: found(analyse(random)), planted=True, quick=quick)
+def planted(method, data, analyse, found):
+    return Case(method, data, lambda random: found(analyse(random)), planted=True, quick=5)
 
 
 def nulls(method, analyse, quick=12, *, mean=lambda x: 0, changing=True):
@@ -174,7 +174,6 @@ CASES = [
         "2000 points, sd from 1 to 4",
         fan,
         lambda f: (f.classes[0] == -1).any() and (f.classes[2] == 1).any(),
-        4,
     ),
     null("likelihood", "Poisson of mean 0.5", lambda r: ss.likelihood(T, r.poisson(0.5, 401))),
     null("likelihood", "Poisson of mean 20, uneven x", lambda r: ss.likelihood(UNEVEN, r.poisson(20, 401))),
@@ -209,7 +208,6 @@ CASES = [
         "coefficient with a bump of 6",
         lambda r: coefficients(T, noise(r), r, 3 * BUMP, robust=True),
         peak,
-        4,
     ),
     null("additive", "no effects", lambda r: surface(r, "components", flat, flat), 6),
     null("additive", "no effects, sd from 0.5 to 2.5", lambda r: surface(r, "components", flat, flat, sd=widening), 6),
@@ -239,9 +237,7 @@ CASES = [
         lambda r: sines(T, noise(r), r, BUMP, mode="anova"),
         lambda f: f.flagged[:, 200].any(),
     ),
-    planted(
-        "compare --mode residuals", "offset of 1", lambda r: sines(T, noise(r), r, 1, mode="residuals"), any_flag, 4
-    ),
+    planted("compare --mode residuals", "offset of 1", lambda r: sines(T, noise(r), r, 1, mode="residuals"), any_flag),
     null("circular", "500 uniform angles", lambda r: ss.circular(r.uniform(0, 2 * np.pi, 500)), 6),
     null(
         "circular --kernel wrapped",
