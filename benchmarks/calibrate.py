@@ -28,6 +28,10 @@ def start_of(case: Case) -> str:
     return f"| `{case.method}` | {case.data} | {'found' if case.planted else 'false alarms'} |"
 
 
+def is_done(line: str, case: Case, runs: int) -> bool:
+    return line.startswith(start_of(case)) and int(line.split("|")[-2]) >= runs
+
+
 def measure(case: Case, runs: int) -> str:
     start = time.process_time()
     rate = case.count(runs) / runs
@@ -60,7 +64,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--dry", action="store_true", help="print the rows, and write nothing")
     parser.add_argument("--match", default="", help="only the rows whose method and data hold this text")
-    parser.add_argument("--missing", action="store_true", help="only the rows that a table lacks")
+    parser.add_argument("--missing", action="store_true", help="only the rows that a table lacks, or has of fewer runs")
     given = parser.parse_args()
     chosen = [
         (family, case)
@@ -72,7 +76,7 @@ if __name__ == "__main__":
         parser.error("no case has that name")
     missed = False
     for family, case in chosen:
-        if given.missing and any(line.startswith(start_of(case)) for line in rows_of(family)):
+        if given.missing and any(is_done(line, case, given.runs) for line in rows_of(family)):
             continue
         row = measure(case, given.runs)
         missed |= "missed" in row
