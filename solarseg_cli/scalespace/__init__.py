@@ -4,8 +4,7 @@ Every method returns a ``ScaleSpace``. Those for curves are here by name; the ot
 ``timeseries`` and ``images``. Names load on first use.
 """
 
-from importlib import import_module
-from typing import Any
+from solarseg_cli.lazy import on_first_use
 
 _HOMES = {
     "Axis": "result",
@@ -33,14 +32,4 @@ _HOMES = {
     "distance": "curves.distances",
     "oracle_map": "curves.distances",
 }
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = on_first_use(__name__, _HOMES)

@@ -1,7 +1,6 @@
 """The methods for images, scattered points and multivariate samples. Names load on first use."""
 
-from importlib import import_module
-from typing import Any
+from solarseg_cli.lazy import on_first_use
 
 _HOMES = {
     "s3": "significance",
@@ -18,14 +17,4 @@ _HOMES = {
     "lasso": "selection",
     "multinormal": "normality",
 }
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = on_first_use(__name__, _HOMES)

@@ -1,7 +1,6 @@
 """Methods for time series, whose noise may be correlated. Names load on first use."""
 
-from importlib import import_module
-from typing import Any
+from solarseg_cli.lazy import on_first_use
 
 _HOMES = {
     "timeseries": "trends",
@@ -17,14 +16,4 @@ _HOMES = {
     "watch": "watching",
     "find_rises": "rises",
 }
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = on_first_use(__name__, _HOMES)
