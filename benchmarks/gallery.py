@@ -24,6 +24,11 @@ HEAD = """# Gallery of `sizer`
 `sample_data/curves` are synthetic. [sizer.md](sizer.md) says which method answers which question.
 """
 
+FLARE = """The flare of 2014 June 11 in 131 Å, courtesy of NASA/SDO and the AIA science team:
+
+![A flare's change over 76 seconds](images/sizer/difference-flare.png)
+"""
+
 
 def draw(method: Method) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -48,6 +53,7 @@ def page() -> str:
         for one in asking:
             parts.append(f"### `{one.name}`\n\n{one.summary}\n\n```text\n{one.example}\n```\n")
             parts.append(f"![The figure of {one.name}](images/sizer/{one.name}.png)\n")
+            parts += [FLARE] * (one.name == "difference")
     return "\n".join(parts)
 
 

@@ -77,7 +77,7 @@ def residual_map(
 
     y, floor = (y - y.mean())[:, None], np.sqrt(scatter.rounding(y) + 1e-16 * np.var(y))
     null = _smoothed(x, y, width)
-    noise = y - (null if series else apart(y))  # separate fits absorb the very noise that their difference shows
+    noise = y - null  # separate fits absorb the very noise that their difference shows
     sets = np.hstack([y, null + noise * flips(plan.random(), (len(x), plan.resamples))])
     pooled, separate = sets - _smoothed(x, sets, width), sets - apart(sets)
     if series:
