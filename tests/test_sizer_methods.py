@@ -332,3 +332,12 @@ def test_distance_is_a_metric_that_grows_with_a_shift():
 def test_refusals(error, words, call):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_bumps_in_the_mean_are_not_changes_of_variance():
+    from solarseg_cli.scalespace import variance
+
+    x = np.arange(300.0)
+    mean = 5 * np.exp(-((x - 90) ** 2) / 200) + 4 * np.exp(-((x - 210) ** 2) / 400)
+    maps = [variance(x, np.random.default_rng(seed).normal(mean)) for seed in range(20)]
+    assert sum(np.isin(one.classes, (-1, 1)).any() for one in maps) <= 3

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,11 @@ SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u2
 NUMBER = re.compile(r"[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?") for mark in ".,"}
 SPACED = re.compile(r"\S+|[+\u2212-]?\d{1,3}(\s\d{3})+([.,]\d*)?")
-DATE = re.compile(r"\d+[-./]\d+[-./]\d+|\d{8}[T_ ]\d\d|(?=.*\d{4}).*\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)")
+DATE = re.compile(
+    r"\d{4}-\d\d$|\d\d?-[a-z]{3}-\d\d$|\d+[-./]\d+[-./]\d+|"
+    r"\d{8}[T_ ]\d\d|(?=.*\d{4}).*\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
+)
+YEAR_LAST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4})\b(.*)")
 ONE_TIME = re.compile(r"(\d|[a-z]{3,9} \d\d?,?)[^,;|\t]*")
 CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d*)?))?")
 
@@ -88,9 +93,17 @@ def as_numbers(values: np.ndarray, where: str, decimal: str) -> np.ndarray:
     return np.array(_converted(cells, number, where, np.nan), float)
 
 
+def _are_compact_dates(values: np.ndarray) -> bool:
+    """Such as 20150226, over more than one month; as numbers they would leap at each month's end."""
+    if values.dtype.kind not in "iuf" or not 19e6 < (values[0] if len(values) else 0) < 21e6:
+        return False
+    months, days = np.divmod(values[np.isfinite(values)], 100)
+    return bool(np.isin(days, range(1, 32)).all() and np.isin(months % 100, range(1, 13)).all() and np.ptp(months))
+
+
 def holds_times(values: np.ndarray) -> bool:
     if values.dtype.kind not in "OSUT":
-        return values.dtype.kind == "M"
+        return values.dtype.kind == "M" or _are_compact_dates(values)
     first = next((cell for cell in map(str.lower, _words(values[:1000])) if cell not in MISSING), "")
     return bool(DATE.match(first)) and not is_number(first)
 
@@ -100,9 +113,26 @@ def holds_values(values: np.ndarray) -> bool:
     return values.ndim == 1 and (values.dtype.kind not in "OSUT" or any(map(is_value, _words(values[:100]))))
 
 
+def _year_first(cells: list[str]) -> str:
+    """How to reorder dates that end in their year. One day past the 12th settles it for the whole column."""
+    dates = [parts for parts in map(YEAR_LAST.fullmatch, cells) if parts]
+    day_first, day_second = (any(int(parts[place]) > 12 for parts in dates) for place in (1, 2))
+    return r"\g<0>" if day_first == day_second else r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4"
+
+
 def as_times(values: np.ndarray, where: str) -> np.ndarray:
-    times = values if values.dtype.kind == "M" else _converted(_words(values), parse_time, where, None)
-    return np.array(times, "datetime64[us]")
+    if values.dtype.kind == "M":
+        return np.array(values, "datetime64[us]")
+    cells = as_texts(values).tolist()
+    order = _year_first(cells)
+
+    def time(cell: str) -> datetime:
+        if re.fullmatch(r"\d\d?-[A-Za-z]{3}-\d\d", cell):  # Excel's 26-Feb-15
+            return datetime.strptime(cell, "%d-%b-%y")
+        parts = YEAR_LAST.fullmatch(cell)
+        return parse_time(parts.expand(order) if parts else f"{cell}-01" if re.fullmatch(r"\d{4}-\d\d", cell) else cell)
+
+    return np.array(_converted(cells, time, where, None), "datetime64[us]")
 
 
 def as_texts(values: np.ndarray) -> np.ndarray:

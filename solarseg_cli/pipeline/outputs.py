@@ -47,23 +47,33 @@ class Outputs:
         from solarseg_cli.fitsfiles.hdus import scan
         from solarseg_cli.products import store
 
-        if path.suffix.lower() in (*FIGURE_SUFFIXES, ".gz"):
+        if path.suffix.lower() in (
+            *FIGURE_SUFFIXES,
+            *MOVIE_SUFFIXES,
+            ".gz",
+            ".csv",
+            ".ecsv",
+            ".tsv",
+            ".txt",
+            ".json",
+            ".xlsx",
+        ):
             raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
         with suppress(BadInputError):
             if os.path.isfile(path) and (hdus := scan(path))[0].cards.text("RECIPE") == recipe:
                 store.require_whole(hdus)
                 return self._keep(path)
-        return self._claim(path)
+        return self.claim(path)
 
     def needs_figure(self, path: Path, recipe: str) -> bool:
-        return self._keep(path) if shows(path, recipe) else self._claim(path)
+        return self._keep(path) if shows(path, recipe) else self.claim(path)
 
     def _keep(self, path: Path) -> bool:
         with suppress(OSError):  # a read-only product is up to date all the same
             os.utime(path)
         return False
 
-    def _claim(self, path: Path) -> bool:
+    def claim(self, path: Path) -> bool:
         if os.path.exists(path) and any(_same_file(path, source) for source in self.inputs):
             raise CannotWriteError(f"{path}: this is an input of the command, and is never overwritten")
         require_writable(path, overwrite=self.overwrite)

@@ -43,9 +43,10 @@ def default_x(table: Table, y: list[str] | None) -> str | None:
 def default_y(table: Table, x: list[str]) -> str:
     taken = [table.find(name) for name in x if name]
     left = [name for name in table.plottable() if name not in taken] or [n for n in table.columns if n not in taken]
-    if len(left) != 1 and not table.lookup("y"):
+    named = [name for name in left if name == table.lookup("y")]
+    if len(left) != 1 and not named:
         raise UsageError(f"{table.path}: say which column holds the values with --y; there are {table.listing()}")
-    return table.lookup("y") or left[0]
+    return (named or left)[0]
 
 
 def values_of(table: Table, name: str) -> np.ndarray:

@@ -62,7 +62,7 @@ class Destination:
         if self.outputs.overwrite or kind_in(self.product) != KIND:
             for file in self.files:
                 if file.exists() and not self.holds(file):
-                    self.outputs.needs_product(file, "none")
+                    self.outputs.claim(file)
             return None
         try:
             series = read_series(self.product)

@@ -20,6 +20,7 @@ from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
 
 LOSSES = {"poisson": POISSON, "binomial": BINOMIAL, "gamma": GAMMA}
 FAMILIES = (*LOSSES, "gaussian")
+PILOT_EXCESS = 1.5  # our choice, over root n: about 3 standard deviations of a ratio of two pilots' mean squares
 PILOT_SPACINGS = (2, 8, 32)
 DISPERSION_POINTS = 21  # our choice: the mean is taken as constant over so many
 
@@ -129,16 +130,21 @@ def variance(
 ) -> ScaleSpace:
     """Where the variance about a smooth rises or falls: a map for each width of that pilot smooth.
 
-    The ``pilots`` are by default 2, 8 and 32 mean spacings of x. Say ``overdispersed`` for noise with long tails.
+    The ``pilots`` are by default 2, 8 and 32 mean spacings of x, less those too wide to follow the mean.
+    Say ``overdispersed`` for noise with long tails.
     """
     x, y = scatter.ordered(x, y)
     plan, spacing = make_plan(x, **options), (x[-1] - x[0]) / (len(x) - 1)
     widths = np.unique(spacing * np.array(PILOT_SPACINGS, float) if pilots is None else np.asarray(pilots, float))
     if not widths[0] > 0:
         raise UsageError("the pilots must be above 0")
+    residuals = [_squared_residuals(x, y, width) for width in widths]
+    if pilots is None:
+        limit = residuals[0][1].mean() * (1 + PILOT_EXCESS / np.sqrt(len(x)))
+        kept = next((row for row, (_, squares) in enumerate(residuals) if squares.mean() > limit), len(widths))
+        widths, residuals = widths[:kept], residuals[:kept]
     maps = []
-    for width in widths:
-        places, squares = _squared_residuals(x, y, width)
+    for width, (places, squares) in zip(widths, residuals, strict=True):
         if len(places) < MIN_ESS:
             raise BadInputError(f"a pilot of {width:g} follows the points themselves, and leaves no residuals")
         ones = np.ones(len(places))
