@@ -159,7 +159,8 @@ def test_refusals():
     refused(2, ["--false-alarm", "--alarm"], "sizer", "causal", "curve.csv", "--false-alarm", "1d")
     assert "--false-alarm" in cli(*ALARM, "--significance", 0.01, status=2).stderr
     assert "--history" in cli(*ALARM, "--bandwidths", "1d", status=2).stderr
-    cli(*ALARM, "-o", "notes.json", "--state", "curve.csv.alarm.json", status=74)
+    Path("notes.fits").write_text("mine")
+    cli(*ALARM, "-o", "notes.fits", "--state", "curve.csv.alarm.json", status=74)
     assert announced() == [300]  # none of those lost it
 
 
