@@ -12,7 +12,7 @@ from solarseg_cli.aia import instrument
 from solarseg_cli.aia.cubes import cube_frames
 from solarseg_cli.aia.frames import Frame, band_of
 from solarseg_cli.aia.sets import CubeSet, FrameSet, ImageSet, listed
-from solarseg_cli.digests import file_version
+from solarseg_cli.digests import file_version, reading
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.hdus import Hdu, scan
 from solarseg_cli.products import cube, store, wcs
@@ -99,10 +99,8 @@ class Holdings:
     def add_folder(self, folder: Path, but_not: Path | None) -> None:
         """Its images; if it has none, its cubes; if it has neither, those of its subfolders."""
         frames, cubes = len(self.frames), len(self.cubes)
-        try:
+        with reading(folder):
             entries = sorted(folder.iterdir())
-        except OSError as error:
-            raise BadInputError(f"{folder}: cannot read it ({error.strerror})") from None
         for path in entries:
             if IMAGE_NAME.fullmatch(path.name) and not path.is_dir():
                 try:

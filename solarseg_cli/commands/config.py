@@ -9,7 +9,8 @@ import click
 import yaml
 
 from solarseg_cli.commands.options import top_command
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.digests import reading
+from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.archiving import ARCHIVE_PARSERS, split_options
 from solarseg_cli.pipeline.settings import PARSERS, checked
 
@@ -86,11 +87,8 @@ def _product_settings(path: Path, command: click.Command) -> dict[str, Any]:
 
 def read_config(path: Path, ctx: click.Context) -> dict[str, Any]:
     """The current command's defaults. Every section is checked, so that a misspelling shows at once."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise BadInputError(f"{path}: cannot read it ({error.strerror})") from None
+    with reading(path), path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
     if content.startswith(b"SIMPLE  ="):
         return _defaults(path, ctx.command, _product_settings(path, ctx.command))
     if len(content) > MAX_BYTES:

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import warnings
-from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
@@ -27,10 +26,10 @@ class Commands(click.Group):
     """Each command loads when it is asked for, from the module of its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in NAMES if find_spec(f"solarseg_cli.commands.{name}")]
+        return list(NAMES)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return resolve_name(f"solarseg_cli.commands.{name}:{name}") if name in self.list_commands(ctx) else None
+        return resolve_name(f"solarseg_cli.commands.{name}:{name}") if name in NAMES else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -6,7 +6,7 @@ import io
 import math
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from astropy.io import fits
 
 from solarseg_cli.digests import file_digest
-from solarseg_cli.errors import BadInputError, NotFitsError
+from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
 from solarseg_cli.fitsfiles.cards import Cards
 
 BLOCK_BYTES = 2880
@@ -150,6 +150,15 @@ def scan(path: Path) -> list[Hdu]:
             if hdus[-1].shape and not hdus[-1].compressed and surplus.strip(b"\0 \r\n"):
                 raise BadInputError(f"{path}: it holds more data than its header says (NAXIS), so it is damaged")
     return hdus
+
+
+def choose_hdu(hdus: Sequence[Hdu], wanted: str | None, kind: str) -> Hdu:
+    """The one that --hdu names or numbers, or else the first."""
+    names = [hdu.cards.text("EXTNAME").upper() or str(hdu.index) for hdu in hdus]
+    for hdu, name in zip(hdus, names, strict=True):
+        if not wanted or wanted.upper() in (name, str(hdu.index)):
+            return hdu
+    raise UsageError(f"{hdus[0].path}: there is no {kind} {wanted!r}; there are {', '.join(names)}")
 
 
 def read_data(hdu: Hdu, spare_bytes: int = 0) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles import cells
-from solarseg_cli.fitsfiles.hdus import opened, read_data, scan
+from solarseg_cli.fitsfiles.hdus import choose_hdu, opened, read_data, scan
 
 MAX_COLUMNS = 2000
 UNIT_IN_NAME = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
@@ -105,13 +105,10 @@ def _fits_table(path: Path, wanted: str | None) -> Table:
     hdus = [hdu for hdu in scan(path) if hdu.cards.text("XTENSION") in ("BINTABLE", "TABLE") and not hdu.compressed]
     if not hdus:
         raise BadInputError(f"{path}: this FITS file holds no table")
-    names = [hdu.cards.text("EXTNAME").upper() or str(hdu.index) for hdu in hdus]
-    chosen = [h for h, name in zip(hdus, names, strict=True) if not wanted or wanted.upper() in (name, str(h.index))]
-    if not chosen:
-        raise UsageError(f"{path}: there is no table {wanted!r}; there are {', '.join(names)}")
-    read_data(chosen[0])  # checks its sum
+    chosen = choose_hdu(hdus, wanted, "table")
+    read_data(chosen)  # checks its sum
     with opened(path) as file, fits.open(file, memmap=False) as everything:
-        hdu, columns = everything[chosen[0].index], {}
+        hdu, columns = everything[chosen.index], {}
         for column in hdu.columns:
             values = np.asarray(hdu.data[column.name])
             if column.null is not None and values.dtype.kind in "iuf":

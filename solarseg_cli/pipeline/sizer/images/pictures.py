@@ -15,7 +15,7 @@ from solarseg_cli.aia import instrument, noise
 from solarseg_cli.aia.frames import Frame, band_of
 from solarseg_cli.aia.observation import Observation
 from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
-from solarseg_cli.fitsfiles.hdus import Hdu, opened, scan
+from solarseg_cli.fitsfiles.hdus import Hdu, choose_hdu, opened, scan
 from solarseg_cli.fitsfiles.pixels import read_pixels
 from solarseg_cli.pipeline.sizer.images import sources
 from solarseg_cli.pipeline.sizer.registry import Request
@@ -68,13 +68,10 @@ def _image_hdu(path: Path, wanted: str | None) -> Hdu:
     hdus = [hdu for hdu in scan(path) if sum(side > 1 for side in hdu.shape) == 2]
     if not hdus:
         raise BadInputError(f"{path}: there is no 2-D image here (--band chooses that of an AIA cube)")
-    names = [hdu.cards.text("EXTNAME").upper() or str(hdu.index) for hdu in hdus]
-    chosen = [h for h, name in zip(hdus, names, strict=True) if not wanted or wanted.upper() in (name, str(h.index))]
-    if not chosen:
-        raise UsageError(f"{path}: there is no image {wanted!r}; there are {', '.join(names)}")
-    if math.prod(chosen[0].shape) > MAX_PIXELS:
+    chosen = choose_hdu(hdus, wanted, "image")
+    if math.prod(chosen.shape) > MAX_PIXELS:
         raise BadInputError(f"{path}: the image has more than 8192² pixels")
-    return chosen[0]
+    return chosen
 
 
 def _of_other_band(picture: Picture, frame: Frame) -> Picture:
