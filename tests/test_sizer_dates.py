@@ -1,9 +1,12 @@
+import re
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import cli, refused
+
+from solarseg_cli import plot, sizer
 
 MONTHS = np.arange(120)
 VALUES = 5 * np.exp(-((MONTHS - 60) ** 2) / 100) + np.random.default_rng(0).normal(0, 0.5, 120)
@@ -32,3 +35,34 @@ def test_dates_that_cannot_be_told_are_refused(form, words):
 
 def test_a_product_is_not_written_under_a_tables_name():
     refused(2, ["out.csv", "FITS"], "sizer", "regression", write("%Y-%m", 1), "-o", "out.csv")
+
+
+def save(x, y=VALUES):
+    Path("table.csv").write_text("when,y\n" + "".join(f"{a},{b}\n" for a, b in zip(x, y, strict=True)))
+    return "table.csv"
+
+
+def test_times_of_the_clock_are_printed_and_taken_as_such():
+    table = save(f"{8 + n // 12}:{n % 12 * 5:02}" for n in MONTHS)
+    printed = cli("sizer", "regression", table, "--bandwidths", "20,40min", "--grid", "9:00:17:00:97").stdout
+    assert re.search(r"peak at 1(2:5|3:0)\d, scales 20 to 40 min", printed)
+    refused(2, ["bare number 20", "20min"], "sizer", "regression", table, "--bandwidths", "20")
+    assert sizer("circular", table, y="y", threshold="global").map.position[0].period == 86400
+
+
+def test_no_length_or_rate_is_left_in_seconds():
+    days = np.datetime64("2020-01-01") + MONTHS
+    noise = np.random.default_rng(0).normal(size=120)
+    assert "pilot 8 d: " in cli("sizer", "variance", save(days, noise * np.exp(MONTHS / 30)), "--pilots", "8d").stdout
+    printed = cli("sizer", "mutagram", save(days, 2 * np.maximum(MONTHS - 60, 0) + noise), "--resamples", 99).stdout
+    assert float(re.search(r"kink of (\S+) per d at", printed)[1]) == pytest.approx(2, rel=0.3)
+    monthly = write("%Y-%m", 1)
+    assert "scales 183 d to 2 yr" in cli("sizer", "regression", monthly, "--bandwidths", "6months,2y").stdout
+    assert plot(sizer("regression", monthly)).axes[1].get_ylabel() == "bandwidth (d)"
+    refused(65, ["every value is 2020-01-01)"], "sizer", "regression", save(["2020-01-01"] * 120))
+
+
+@pytest.mark.parametrize("cell", ["now", "2015", "2015-02-30", "13/13/2015"])
+def test_a_bad_date_among_good_ones_is_named(cell):
+    days = [*(np.datetime64("2020-01-01") + MONTHS[1:]), cell]
+    refused(65, ["'when'", "row 120"], "sizer", "regression", save(days))

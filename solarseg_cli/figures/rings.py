@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from solarseg_cli.figures import scalemaps
 from solarseg_cli.scalespace.result import ScaleSpace
+from solarseg_cli.scalespace.wording import clock_in_words, length_in_words
 
 
 def ring_figure(found: ScaleSpace, title: str, palette: str = "classic") -> Figure:
@@ -20,9 +21,12 @@ def ring_figure(found: ScaleSpace, title: str, palette: str = "classic") -> Figu
     radii = 1.4 * rows - np.arange(rows + 1)
     rings.pcolormesh(angles, radii, found.classes, cmap=ListedColormap(colours), vmin=-1.5, vmax=2.5, rasterized=True)
     rings.set_ylim(0, radii[0])
-    rings.set_xticks(np.arange(8) * np.pi / 4, [f"{eighth * axis.period / 8:.3g}" for eighth in range(8)])
+    spokes = np.arange(8) * axis.period / 8
+    words = [clock_in_words(at, spokes[1]) if axis.clock else length_in_words(at, axis.unit) for at in spokes]
+    rings.set_xticks(np.arange(8) * np.pi / 4, words)
     named = np.unique(np.linspace(0, rows - 1, 4).astype(int))
-    rings.set_yticks(radii[named] - 0.5, [f"{found.scale.values[row]:.2g}" for row in named], fontsize="small")
+    widths = [length_in_words(width, found.scale.unit) for width in found.scale.values[named]]
+    rings.set_yticks(radii[named] - 0.5, widths, fontsize="small")
     for label in rings.get_yticklabels():
         label.set_bbox({"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1})
     rings.set_xlabel(f"{scalemaps.axis_label(axis)}, anticlockwise; rings are bandwidths")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, MultipleLocator
 
 from solarseg_cli.scalespace.result import CURVATURE, UP, Axis, Columns, ScaleSpace
+from solarseg_cli.scalespace.wording import clock_in_words, length_in_words, time_unit
 
 DOTS_PER_INCH = 110
 MAX_PANELS = 24
+CLOCK_STEPS_S = (1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86400)
+LONG_S = 30 * 86400  # over longer spans, the time zone does not show
 # For the classes -1, 0, +1 and 2. The second set is from Okabe and Ito's (2008) palette, with light undecided cells.
 SLOPE_COLOURS = ("#d7191c", "#8e44ad", "#1f4fd8", "#9a9a9a")
 CURVATURE_COLOURS = ("#22cfe0", "#2e9e48", "#ff9500", "#9a9a9a")
@@ -35,8 +39,11 @@ def plain(text: object) -> str:
 
 def axis_label(axis: Axis) -> str:
     if axis.epoch:
-        return f"{plain(axis.name)} (UTC)"
-    return plain(axis.name + (f" ({axis.unit})" if axis.unit and axis.unit not in axis.name else ""))
+        return f"{plain(axis.name)} (UTC)" if np.ptp(axis.values) < LONG_S else plain(axis.name)
+    if axis.clock:
+        return plain(axis.name)
+    named = axis.name[:-1].endswith((f"({axis.unit}", f"[{axis.unit}"))
+    return plain(axis.name + (f" ({axis.unit})" if axis.unit and not named else ""))
 
 
 def along(axis: Axis, values: np.ndarray) -> np.ndarray:
@@ -57,6 +64,20 @@ def label_positions(axes: Axes, axis: Axis) -> None:
     if axis.epoch:
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=8))
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    elif axis.clock:
+        step = next((step for step in CLOCK_STEPS_S if np.ptp(axis.values) < 8 * step), np.ptp(axis.values) / 8)
+        axes.xaxis.set(major_locator=MultipleLocator(step), major_formatter=lambda at, _: clock_in_words(at, step))
+
+
+def label_scales(axes: Axes, scale: Axis) -> None:
+    """Seconds are shown in the unit that suits them."""
+    low, high = edges(scale)[[0, -1]]
+    unit, size = time_unit(np.median(scale.values)) if scale.unit == "s" else (scale.unit, 1)
+    axes.set(yscale="log" if scale.log else "linear", ylabel=axis_label(replace(scale, unit=unit)))
+    locator = LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)) if scale.log else MaxNLocator(6)
+    ticks = [tick for tick in locator.tick_values(low / size, high / size) if low <= tick * size <= high]
+    axes.set_yticks(np.multiply(ticks, size), [f"{tick:g}" for tick in ticks])
+    axes.set_yticks([], minor=True)
 
 
 def own_rows(found: ScaleSpace, table: Columns, index: tuple[int, ...]) -> Columns:
@@ -101,11 +122,7 @@ def draw_classes(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = (), pal
     axis, colours = found.position[0], ListedColormap(class_colours(found, palette))
     cells = along(axis, edges(axis)), edges(found.scale), found.classes[index]
     axes.pcolormesh(*cells, cmap=colours, vmin=-1.5, vmax=2.5, rasterized=True)
-    axes.set(yscale="log" if found.scale.log else "linear", ylabel=axis_label(found.scale))
-    if found.scale.log:
-        decades = np.log10(cells[1][-1] / cells[1][0])
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,)))
-        axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
+    label_scales(axes, found.scale)
     if axis.log:
         axes.set_xscale("log")
     axes.set_xlim(cells[0][0], cells[0][-1])
@@ -127,8 +144,8 @@ def panels(found: ScaleSpace) -> Iterator[tuple[tuple[int, ...], str]]:
     """Each map of a stack, with its caption. Of very many, those with the most flags."""
     indices = list(np.ndindex(found.classes.shape[: len(found.extra)]))
     for index in sorted(sorted(indices, key=lambda index: -found.flagged[index].sum())[:MAX_PANELS]):
-        values = [(axis.name, axis.values[at]) for axis, at in zip(found.extra, index, strict=True)]
-        yield index, ", ".join(f"{n} {v:.3g}" if isinstance(v, float) else plain(f"{n} {v}") for n, v in values)
+        own = zip(found.extra, index, strict=True)
+        yield index, plain(", ".join(f"{axis.name} {length_in_words(axis.values[at], axis.unit)}" for axis, at in own))
 
 
 def map_figure(

@@ -7,6 +7,7 @@ from scipy.ndimage import maximum_filter1d
 
 from solarseg_cli.figures import scalemaps as maps
 from solarseg_cli.scalespace.result import DOWN, UP, ScaleSpace
+from solarseg_cli.scalespace.wording import length_in_words
 
 VISIBLE_COLUMNS = 400  # a flag is drawn at least this fraction of the map wide
 DRAWN_POINTS = 2000
@@ -51,9 +52,7 @@ def draw_pens(axes: Axes, found: ScaleSpace) -> None:
         axes.fill_between(x, *edges, color=f"C{number}", alpha=0.5, linewidth=0, label=label)
     if 1 < len(upper) == len(names) <= 8:
         axes.legend(fontsize="small", ncols=4)
-    axes.set_ylabel(
-        f"standard deviations\n(pen of {found.scale.values[row]:.3g} {found.scale.unit})".replace(" )", ")")
-    )
+    axes.set_ylabel(f"standard deviations\n(pen of {length_in_words(found.scale.values[row], found.scale.unit)})")
 
 
 def components_figure(found: ScaleSpace, title: str, palette: str) -> Figure:
@@ -70,7 +69,8 @@ def components_figure(found: ScaleSpace, title: str, palette: str) -> Figure:
         derivative, splits = found.estimate[index][:, ::stride], maps.own_rows(found, found.tables["splits"], index)
         size = np.abs(derivative).max() or 1
         mesh = middle.pcolormesh(x, found.scale.values, derivative, cmap="RdBu", vmin=-size, vmax=size, rasterized=True)
-        middle.set(yscale="log", ylabel=maps.axis_label(found.scale), ylim=found.scale.values[[0, -1]])
+        maps.label_scales(middle, found.scale)
+        middle.set_ylim(found.scale.values[[0, -1]])
         middle.hlines(splits["bandwidth"], x[0], x[-1], color="black", linewidth=1)
         figure.colorbar(mesh, ax=middle, label="scale-derivative")
 

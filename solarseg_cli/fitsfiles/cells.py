@@ -1,8 +1,9 @@
 """The cells of a table as numbers, times or labels."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.times import parse_time
 
-BLANKS = ("", "nan", "na", "n/a", "null", "none", "nat", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
+BLANKS = ("", "nan", "na", "n/a", "null", "none", "nat", "<na>", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
 MISSING = (*BLANKS, "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # and a spreadsheet's errors
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "f": 0.0}
 SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u202f\u2019"))
@@ -59,19 +60,25 @@ def _words(values: np.ndarray) -> list[str]:
     return [(cell.decode("latin-1") if isinstance(cell, bytes) else str(cell)).strip() for cell in cells]
 
 
-def _converted(cells: list[str], convert: Callable[[str], Any], where: str, missing: Any) -> list[Any]:
+def _converted(
+    cells: list[str], convert: Callable[[str], Any], where: str, missing: Any, rows: Sequence[int]
+) -> list[Any]:
     known = {}
-    for cell in dict.fromkeys(cells):
+    for cell in dict.fromkeys(cells[row] for row in rows):
         try:
             known[cell] = missing if cell.lower() in MISSING else convert(cell)
         except (ValueError, OverflowError) as error:
             raise BadInputError(f"{where} holds {cell[:40]!r} in data row {cells.index(cell) + 1}: {error}") from None
-    return [known[cell] for cell in cells]
+    return [known[cells[row]] for row in rows]
 
 
 def as_numbers(values: np.ndarray, where: str, decimal: str) -> np.ndarray:
     if values.dtype.kind in "biuf":
         return np.asarray(values, float)
+    if values.dtype.kind == "m":
+        return values.astype("m8[us]") / np.timedelta64(1, "s")
+    if values.dtype.kind == "M":
+        raise BadInputError(f"{where} holds dates, not numbers")
     cells = _words(values)
     decimal = decimal_mark(cells[:1000]) or decimal
     group = "." if decimal == "," else ","
@@ -90,7 +97,7 @@ def as_numbers(values: np.ndarray, where: str, decimal: str) -> np.ndarray:
                 raise ValueError(f"other numbers have {decimal!r} as their decimal mark")
         return float(cell.replace(group, "").replace(",", "."))
 
-    return np.array(_converted(cells, number, where, np.nan), float)
+    return np.array(_converted(cells, number, where, np.nan, range(len(cells))), float)
 
 
 def _are_compact_dates(values: np.ndarray) -> bool:
@@ -101,11 +108,15 @@ def _are_compact_dates(values: np.ndarray) -> bool:
     return bool(np.isin(days, range(1, 32)).all() and np.isin(months % 100, range(1, 13)).all() and np.ptp(months))
 
 
+def first_filled(values: np.ndarray) -> str:
+    """In lower case. It tells what kind of text a column holds."""
+    cells = (_words(values[at : at + 100]) for at in range(0, len(values) * (values.dtype.kind in "OSUT"), 100))
+    return next((cell for cell in map(str.lower, chain.from_iterable(cells)) if cell not in MISSING), "")
+
+
 def holds_times(values: np.ndarray) -> bool:
-    if values.dtype.kind not in "OSUT":
-        return values.dtype.kind == "M" or _are_compact_dates(values)
-    first = next((cell for cell in map(str.lower, _words(values[:1000])) if cell not in MISSING), "")
-    return bool(DATE.match(first)) and not is_number(first)
+    first = first_filled(values)
+    return values.dtype.kind == "M" or _are_compact_dates(values) or (bool(DATE.match(first)) and not is_number(first))
 
 
 def holds_values(values: np.ndarray) -> bool:
@@ -113,28 +124,40 @@ def holds_values(values: np.ndarray) -> bool:
     return values.ndim == 1 and (values.dtype.kind not in "OSUT" or any(map(is_value, _words(values[:100]))))
 
 
-def _year_first(cells: list[str]) -> str:
-    """How to reorder dates that end in their year. One day past the 12th settles it for the whole column."""
-    dates = [parts for parts in map(YEAR_LAST.fullmatch, cells) if parts]
-    day_first, day_second = (any(int(parts[place]) > 12 for parts in dates) for place in (1, 2))
-    return r"\g<0>" if day_first == day_second else r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4"
+def _year_first(cells: list[str]) -> list[str]:
+    """Dates that end in their year, reordered. One day past the 12th settles the order for the whole column."""
+    days = {day: parts for day in {cell.partition(" ")[0] for cell in cells} if (parts := YEAR_LAST.fullmatch(day))}
+    day_first, day_second = (any(int(parts[place]) > 12 for parts in days.values()) for place in (1, 2))
+    if day_first == day_second:
+        return cells
+    spelt = {day: parts.expand(r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4") for day, parts in days.items()}
+    return [spelt.get(day, day) + gap + rest for day, gap, rest in (cell.partition(" ") for cell in cells)]
+
+
+def _time(cell: str) -> datetime:
+    if re.fullmatch(r"\d\d?-[A-Za-z]{3}-\d\d", cell):  # Excel's 26-Feb-15
+        return datetime.strptime(cell, "%d-%b-%y")
+    return parse_time(f"{cell}-01" if re.fullmatch(r"\d{4}-\d\d", cell) else cell)
 
 
 def as_times(values: np.ndarray, where: str) -> np.ndarray:
+    """pandas reads what is in ISO form, fifty times as fast; the other spellings are read one by one."""
+    import pandas as pd
+
     if values.dtype.kind == "M":
         return np.array(values, "datetime64[us]")
-    cells = as_texts(values).tolist()
-    order = _year_first(cells)
-
-    def time(cell: str) -> datetime:
-        if re.fullmatch(r"\d\d?-[A-Za-z]{3}-\d\d", cell):  # Excel's 26-Feb-15
-            return datetime.strptime(cell, "%d-%b-%y")
-        parts = YEAR_LAST.fullmatch(cell)
-        return parse_time(parts.expand(order) if parts else f"{cell}-01" if re.fullmatch(r"\d{4}-\d\d", cell) else cell)
-
-    return np.array(_converted(cells, time, where, None), "datetime64[us]")
+    cells = _words(values) if values.dtype.kind in "OSUT" else as_texts(values).tolist()
+    cells = _year_first(cells) if YEAR_LAST.fullmatch(first_filled(values)) else cells
+    read = pd.to_datetime(np.array(cells, object), format="ISO8601", utc=True, errors="coerce", cache=False)
+    times = read.to_numpy("datetime64[us]", copy=True)
+    short = np.fromiter(map(len, cells), int) < len("20150226")  # pandas would take "now", or 2015
+    if len(rest := np.flatnonzero(np.isnat(times) | short)):
+        times[rest] = _converted(cells, _time, where, None, rest.tolist())
+    return times
 
 
 def as_texts(values: np.ndarray) -> np.ndarray:
-    cells = (cell.removesuffix(".0") if values.dtype.kind == "f" else cell for cell in _words(values))
-    return np.array(["" if cell.lower() in ("", "nan") else cell for cell in cells])
+    cells = _words(values)
+    spelt = {cell: cell.removesuffix(".0") if values.dtype.kind == "f" else cell for cell in set(cells)}
+    spelt |= {cell: "" for cell in spelt if cell.lower() in ("nan", "<na>")}
+    return np.array([spelt[cell] for cell in cells])

@@ -14,12 +14,14 @@ from charset_normalizer import from_bytes
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles import cells
 from solarseg_cli.fitsfiles.hdus import opened
+from solarseg_cli.fitsfiles.memory import numbered
 
 HEAD_BYTES = 1 << 18  # the layout is told from these
 HEAD_ROWS = 200
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 SEPARATORS = ("\t", ";", "|", " ", ",")  # where two fit equally well, the first: "1,5 2,5" has decimal commas
 COMMENT = re.compile(r'(?m)^[ "]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|!|```).*|[ \t]+#[ \t].*')
+BLANKS = {spelt for cell in cells.MISSING for spelt in (cell, cell.upper(), cell.title())}
 DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 
 
@@ -123,9 +125,7 @@ def _names(layout: Layout) -> list[str]:
     names: list[str] = []
     for number in range(1, max(len(layout.rows[0]), len(_trimmed(layout.names))) + 1):
         name = (layout.names[number - 1] if number <= len(layout.names) else "") or str(number)
-        names.append(
-            next(one for copy in range(1, 9999) if (one := f"{name} ({copy})".removesuffix(" (1)")) not in names)
-        )
+        names.append(numbered(name, names))
     return names
 
 
@@ -159,6 +159,10 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
             index_col=False,
             decimal=decimal or ".",
             skipinitialspace=True,
+            na_values={
+                name: BLANKS for name, cell in zip(names, layout.rows[0], strict=False) if cells.is_number(cell)
+            },
+            low_memory=False,  # or each part of a long column would get a type of its own
             float_precision="round_trip",
         )
     frame = frame.dropna(how="all")

@@ -1,19 +1,20 @@
 """Tables as people save them: text with any usual separator, ECSV, FITS and .npy."""
 
 import difflib
+import hashlib
 import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
-from solarseg_cli.fitsfiles import cells
+from solarseg_cli.fitsfiles import cells, memory
 from solarseg_cli.fitsfiles.hdus import choose_hdu, opened, read_data, scan
 
-MAX_COLUMNS = 2000
 UNIT_IN_NAME = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
 FOREIGN = {
     b"PK\x03\x04": "a spreadsheet or a zip archive; save the table as CSV",
@@ -35,6 +36,7 @@ class Table:
     columns: Mapping[str, np.ndarray]  # named 1, 2, ... where the file has no header
     units: Mapping[str, str] = field(default_factory=dict)
     decimal: str = ""  # the file's decimal mark, where it shows
+    index: str = ""  # the column that was pandas' index
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -65,13 +67,21 @@ class Table:
         raise UsageError(f"{self.path}: there is no column {name!r}; {hint}")
 
     def plottable(self) -> list[str]:
-        """The columns of numbers or times, but for an unnamed index before named ones; or else all."""
-        names = [name for name, values in self.columns.items() if cells.holds_values(values)]
+        """The columns of numbers or times, but for an index, such as an unnamed column before named ones; or all."""
+        names = [name for name, values in self.columns.items() if name != self.index and cells.holds_values(values)]
         indexed = names[:1] == ["1"] and not all(name.isdecimal() for name in names)
         return names[indexed:] or list(self.columns)
 
     def listing(self) -> str:
         return ", ".join(list(self.columns)[:20]) + (", ..." if len(self.columns) > 20 else "")
+
+    def digest(self) -> str:
+        """SHA-256 of the names, units and cells, for a table that has no file."""
+        whole = hashlib.sha256()
+        for name, values in self.columns.items():
+            whole.update(repr((name, self.units.get(name), name == self.index, values.dtype.str)).encode())
+            whole.update(repr(values.tolist()).encode() if values.dtype.hasobject else values.tobytes())
+        return whole.hexdigest()
 
     def unit(self, name: str) -> str:
         named = UNIT_IN_NAME.fullmatch(name := self.find(name))
@@ -85,7 +95,14 @@ class Table:
 
     def numbers(self, name: str) -> np.ndarray:
         """Floats, with NaN for what is missing."""
-        return cells.as_numbers(*self._single(name), self.decimal)
+        values, where = self._single(name)
+        if np.isnan(numbers := cells.as_numbers(values, where, self.decimal)).all():
+            raise BadInputError(f"{where} is empty")
+        return numbers
+
+    def holds_clock(self, name: str) -> bool:
+        """Times such as 14:30, which ``numbers`` gives in seconds."""
+        return bool(cells.CLOCK.fullmatch(cells.first_filled(self._single(name)[0])))
 
     def holds_times(self, name: str) -> bool:
         return cells.holds_times(self._single(name)[0])
@@ -117,29 +134,20 @@ def _fits_table(path: Path, wanted: str | None) -> Table:
         return Table(path, columns, {column.name: column.unit or "" for column in hdu.columns}, ".")
 
 
-def _ecsv_table(path: Path) -> Table:
-    from astropy.table import Table as AstropyTable
-
-    table, columns = AstropyTable.read(path, format="ascii.ecsv", encoding="utf-8-sig"), {}
-    for name, column in table.columns.items():
-        values = np.asarray(column.utc.isot if hasattr(column, "utc") else column)
-        if np.any(mask := getattr(column, "mask", False)):
-            values = np.where(mask, "" if values.dtype.kind in "US" else np.nan, values)
-        columns[name] = values
-    return Table(path, columns, {name: str(getattr(table[name], "unit", None) or "") for name in columns}, ".")
+def table_of(data: Any, path: Path) -> Table:
+    """Of a table in memory. ``path`` names it in messages."""
+    given, index = memory.named_columns(data, path)
+    columns = {name: memory.as_column(column) for name, column in given.items()}
+    if len(lengths := {values.shape[:1] for values in columns.values()}) > 1 or () in lengths:
+        counts = ", ".join(f"{name} has {len(np.atleast_1d(values)):,}" for name, values in columns.items())
+        raise BadInputError(f"{path}: the columns must be arrays of one length, but {counts}")
+    return _with_rows(Table(path, columns, {name: memory.unit_of(given[name]) for name in columns}, ".", index))
 
 
-def _npy_table(path: Path) -> Table:
-    array = np.load(path, mmap_mode="r", allow_pickle=False)
-    if array.dtype.names:
-        return Table(path, {name: array[name] for name in array.dtype.names})
-    if array.ndim not in (1, 2):
-        raise BadInputError(f"{path}: a table has one or two axes, and this array has {array.ndim}")
-    wide = array.ndim == 1 or (len(array) <= 3 and array.shape[1] > 3)  # as numpy.save(path, [x, y]) writes it
-    columns = np.atleast_2d(array) if wide else array.T
-    if len(columns) > MAX_COLUMNS:
-        raise BadInputError(f"{path}: {len(columns):,} columns; the limit is {MAX_COLUMNS:,}")
-    return Table(path, {str(number): column for number, column in enumerate(columns, 1)})
+def _with_rows(table: Table) -> Table:
+    if not table.columns or not len(table):
+        raise BadInputError(f"{table.path}: the table has no rows")
+    return table
 
 
 def read_table(path: Path, hdu: str | None = None) -> Table:
@@ -153,9 +161,11 @@ def read_table(path: Path, hdu: str | None = None) -> Table:
             if head.startswith(b"SIMPLE  ="):
                 table = _fits_table(path, hdu)
             elif head.startswith(b"\x93NUMPY"):
-                table = _npy_table(path)
+                table = table_of(np.load(path, mmap_mode="r", allow_pickle=False), path)
             elif b"# %ECSV" in head:
-                table = _ecsv_table(path)
+                from astropy.table import Table as AstropyTable
+
+                table = table_of(AstropyTable.read(path, format="ascii.ecsv", encoding="utf-8-sig"), path)
             else:
                 from solarseg_cli.fitsfiles.delimited import read_delimited
 
@@ -164,6 +174,4 @@ def read_table(path: Path, hdu: str | None = None) -> Table:
         raise
     except (ValueError, TypeError, KeyError, EOFError) as error:
         raise BadInputError(f"{path}: cannot read it as a table ({' '.join(str(error).split())[:200]})") from None
-    if not table.columns or not len(table):
-        raise BadInputError(f"{path}: the table has no rows")
-    return table
+    return _with_rows(table)

@@ -29,6 +29,8 @@ from solarseg_cli.products.store import Product
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from solarseg_cli.scalespace.result import ScaleSpace
+
 AnyPath = str | os.PathLike[str]
 
 
@@ -66,11 +68,11 @@ def compare(a: AnyPath | Segmentation, b: AnyPath | Segmentation) -> Comparison:
     return compare_segmentations(*(one if isinstance(one, Segmentation) else Path(one) for one in (a, b)))
 
 
-def plot(product: AnyPath | Product) -> "Figure":
-    """The matplotlib figure of any product."""
-    from solarseg_cli.pipeline.plotting import figure_of
+def plot(product: "AnyPath | Product | ScaleSpace") -> "Figure":
+    """The matplotlib figure of any product, or of what a function of `scalespace` returned."""
+    from solarseg_cli.pipeline.plotting import shown_figure
 
-    return figure_of(product if isinstance(product, Product) else read_product(product))
+    return shown_figure(read_product(product) if isinstance(product, str | os.PathLike) else product)
 
 
 @contextmanager

@@ -5,17 +5,21 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import numpy as np
 from astropy.io import fits
 
 from solarseg_cli.products import store
-from solarseg_cli.scalespace.result import Axis, ScaleSpace
+from solarseg_cli.scalespace.result import Axis, ScaleSpace, moments
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 KIND = "scalespace"
 PLANE_HDUS = {"smooth": "SMOOTH", "estimate": "ESTIMATE", "sd": "STDERR", "statistic": "STATISTIC", "ess": "ESS"}
+PLACES = ("position", "start", "end")  # columns of the features
 COMPRESSED_CELLS = 1_000_000  # smaller class maps stay plain images, which any reader opens
 
 
@@ -29,7 +33,24 @@ class ScaleSpaceMap(store.Product):
     provenance: store.Provenance
 
     def __repr__(self) -> str:
-        return repr(self.map).replace("ScaleSpace", "ScaleSpaceMap")
+        return repr(self.map)
+
+    @property
+    def features(self) -> "pd.DataFrame":
+        """A row for each feature. If x holds times, places are dates and scales are durations."""
+        import pandas as pd
+
+        found, along = self.map, self.map.position[0]
+        columns: dict[str, Any] = {key: one if one.ndim == 1 else list(one) for key, one in found.features.items()}
+        if along.epoch or along.clock:
+            columns.pop("time", None)
+            lengths = ["period", *(axis.name for axis in found.extra if axis.unit == "s")]
+            lengths += ["scale_min", "scale_max"] * (found.scale.unit == "s")
+            digits = 0 if np.ptp(along.values) > 10 * len(along) else 3  # of a second, as the grid calls for
+            for key in columns.keys() & {*PLACES, *lengths}:
+                elapsed = np.rint(columns[key] * 10**digits).astype("m8[ms]" if digits else "m8[s]")
+                columns[key] = np.datetime64(along.epoch) + elapsed if along.epoch and key in PLACES else elapsed
+        return pd.DataFrame(columns)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the product."""
@@ -105,11 +126,7 @@ def _grid(found: ScaleSpace) -> store.Columns:
         "axis": np.repeat(np.arange(len(found.position)), [len(axis) for axis in found.position]).astype(np.int16),
     }
     dated = len(found.position) == 1 and found.position[0].epoch
-    return columns | ({"time": iso_times(found.position[0], found.location)} if dated else {})
-
-
-def iso_times(axis: Axis, seconds: np.ndarray) -> np.ndarray:
-    return np.datetime_as_string(np.datetime64(axis.epoch, "ms") + np.rint(seconds * 1e3).astype("m8[ms]"))
+    return columns | ({"time": np.datetime_as_string(moments(dated, found.location))} if dated else {})
 
 
 def _notes(found: ScaleSpace) -> dict[str, list[str]]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from solarseg_cli.scalespace import images
 
 Columns = dict[str, np.ndarray]
 
@@ -32,9 +35,15 @@ class Axis:
     epoch: str = ""  # an ISO time, if the values are seconds since then
     period: float = 0.0  # if the axis closes on itself
     log: bool = False  # how to draw it
+    clock: bool = False  # if the values are seconds that were written as 14:30
 
     def __len__(self) -> int:
         return len(self.values)
+
+
+def moments(epoch: str, seconds: ArrayLike) -> np.ndarray:
+    """The dates of an axis that has an epoch, to the millisecond."""
+    return np.datetime64(epoch, "ms") + np.rint(np.multiply(seconds, 1e3)).astype("m8[ms]")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,8 +74,12 @@ class ScaleSpace:
     cards: Mapping[str, Any] = field(default_factory=dict)  # header cards for the planes, such as a WCS
 
     def __repr__(self) -> str:
-        shape = " x ".join(map(str, self.classes.shape))
-        return f"<ScaleSpace: {self.method}, {shape} cells, {len(self.features.get('kind', ()))} features>"
+        """What the command prints."""
+        from solarseg_cli.scalespace import words
+
+        if self.method in images.__all__:
+            return f"<ScaleSpace: {self.method}, {len(self.features.get('kind', ()))} features>"
+        return "\n".join(words.in_words(words.describe(self)))
 
     @property
     def location(self) -> np.ndarray:

@@ -3,13 +3,26 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
 from solarseg_cli.pipeline.sizer.registry import Option
-from solarseg_cli.times import parse_duration, parse_time
+from solarseg_cli.times import SECONDS_PER, parse_time
 
 Parser = Callable[[str], Any]
+
+YEAR_S = 365.25 * 86400  # Julian; a month is a twelfth of it
+SECONDS_IN = SECONDS_PER | {
+    "ms": 1e-3,
+    "mo": YEAR_S / 12,
+    "month": YEAR_S / 12,
+    "y": YEAR_S,
+    "yr": YEAR_S,
+    "year": YEAR_S,
+}
+WITH_UNIT = re.compile(r"(.*[\d.])\s*([a-z]+)", re.IGNORECASE)
+CLOCK = r"\d+:[0-5]\d(?::[0-5]\d)?"
 
 
 def number(low: float = -math.inf, high: float = math.inf, *, closed: bool = False) -> Callable[[str], float]:
@@ -45,31 +58,43 @@ def several(parse: Parser) -> Parser:
     return lambda text: tuple(parse(part.strip()) for part in text.strip("[], ").split(","))
 
 
+def seconds_in(unit: str) -> float | None:
+    """None unless it is a unit of time."""
+    return SECONDS_IN.get(unit := unit.lower()) or SECONDS_IN.get(unit.removesuffix("s"))
+
+
 def length(text: str) -> float | timedelta:
     """A distance along x: in its units, or a duration."""
-    try:
-        value = parse_duration(text) if text[-1:].isalpha() else float(text)
-        if 0 < (value.total_seconds() if isinstance(value, timedelta) else value) < math.inf:
+    with suppress(ValueError, OverflowError):
+        if not (parts := WITH_UNIT.fullmatch(text)):
+            return number(0)(text)
+        if value := timedelta(seconds=number(0)(parts[1]) * (seconds_in(parts[2]) or 0)):
             return value
-    except ValueError:
-        pass
-    raise ValueError("must be a positive number, or a duration such as 10min")
+    raise ValueError("must be a positive number, or a duration such as 10min, 7d or 6months")
 
 
-def place(text: str) -> float | datetime:
-    """A position along x: a number, or a time."""
-    try:
+def lengths(text: str) -> tuple[float | timedelta, ...]:
+    """A unit after the last number alone is that of all: 7,14d."""
+    *first, last = several(str)(text)
+    shared = (parts := WITH_UNIT.fullmatch(last)) and not any(map(WITH_UNIT.fullmatch, first)) and parts[2]
+    return *(length(part + (shared or "")) for part in first), length(last)
+
+
+def place(text: str) -> float | datetime | timedelta:
+    """A position along x: a number, a date, or a time of the clock."""
+    if re.fullmatch(CLOCK, text):
+        return timedelta(seconds=sum(int(part) * 60 ** (2 - at) for at, part in enumerate(text.split(":"))))
+    with suppress(ValueError):
         return number()(text)
-    except ValueError:
-        return parse_time(text)
+    return length(text) if WITH_UNIT.fullmatch(text) and not re.search("[-/: ]", text) else parse_time(text)
 
 
 def interval(text: str) -> tuple[Any, Any]:
-    """START:STOP. Times have colons of their own, so the second is known by its year."""
-    cut = re.search(r"[:,/](?=\d{4}-\d\d?-)", text) or re.search(r"[:,]", text)
-    if not cut:
+    """START:STOP. Times have colons of their own, so the second is known by its year, or by having as many."""
+    forms = (r"(.+?)[:,/](\d{4}-\d\d?-.+)", f"({CLOCK})[:,]({CLOCK})", r"(.+?)[:,](.+)")
+    if not (parts := next(filter(None, (re.fullmatch(form, text) for form in forms)), None)):
         raise ValueError("must be START:STOP")
-    start, stop = place(text[: cut.start()]), place(text[cut.end() :])
+    start, stop = map(place, parts.groups())
     if type(start) is not type(stop) or not start < stop:  # type: ignore[operator]
         raise ValueError("must start before it stops")
     return start, stop
@@ -114,14 +139,15 @@ OPTIONAL_Y = Y.but(
     help="The column of values, if any.  [default: the second of two, unless --x is given]", optional=True
 )
 SAMPLE = column("x", "The column that holds the sample; A/B is a ratio.  [default: the only one]")
-ERROR = column("error", "The column of standard deviations of y.")
-LABEL = Option("label", "Only the rows with this label, as in a series; a list; or all.", several(str), role="own")
+ERROR = column("error", "The standard deviation of y: a column, or one number for all.").but(metavar="COLUMN|SD")
+GROUPS = column("groups", "The column that labels each row's group; each gets a map.  [default: label or group]")
+LABEL = Option("label", "Only the rows with this label; a list; or all.", several(str), None, "LABEL", "own")
 HDU = Option("hdu", "The table of a FITS file, by name or number.  [default: the first]", metavar="NAME", role="own")
 PALETTE = choice("palette", "The map's colours.", "classic", "colourblind").but(role="own")
 BANDWIDTHS = Option(
     "bandwidths",
     "Gaussian standard deviations, in the units of x or as 10min.  [default: 21, from two grid steps to the range]",
-    several(length),
+    lengths,
     metavar="H1,H2,...",
     role="length",
 )
@@ -134,7 +160,7 @@ RULE = choice("rule", "How posterior draws become classes.", "band", "joint", "p
 CREDIBILITY = Option("credibility", "The posterior probability to require.", number(0, 1), "0.95", "P")
 DRAWS = Option("draws", "Draws from the posterior.", whole(20, 100_000), "1000", "N")
 
-TABLE = (LABEL.but(metavar="LABEL"), HDU, PALETTE)  # for every method that reads a table
+TABLE = (GROUPS, LABEL, HDU, PALETTE)  # for every method that reads a table
 MAP = (BANDWIDTHS, GRID, SIGNIFICANCE, SEED)
 
 

@@ -4,12 +4,14 @@ import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from solarseg_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from solarseg_cli.fitsfiles.tables import Table
 
 FAMILIES = ("curves", "timeseries", "images")  # subpackages of this one
 
@@ -19,7 +21,7 @@ class Option:
     """``--name``. Its value reaches the method's function as the keyword of that name, unless it is left open.
 
     The role says what the value is to ``tabular.run``: a column's name, a length or a place along x (which may be
-    a duration or a time), a file whose content is part of the recipe, or a setting that is not for the function.
+    a duration or a time), or a setting that is not for the function.
     """
 
     name: str
@@ -27,7 +29,7 @@ class Option:
     parse: Callable[[str], Any] = str  # raises ValueError with what the value must be
     default: str | None = None  # as it would be typed
     metavar: str = ""
-    role: Literal["value", "column", "length", "place", "file", "own"] = "value"
+    role: Literal["value", "column", "length", "place", "own"] = "value"
     flag: bool = False
     multiple: bool = False  # may be repeated, and gives a tuple; the same for all options of one name
     required: bool = False
@@ -55,24 +57,18 @@ class Method:
     run: str = "pipeline.sizer.tabular:run"  # Request -> ScaleSpace
     sources: str = "pipeline.sizer.runs:named_files"  # Request -> the files that it reads
     command: str = "pipeline.sizer.runs:run_sizer"  # as that function; gives the summary
-    words: str = "pipeline.sizer.words:in_words"  # summary -> lines for stdout
-    family: str = field(default="", compare=False)  # filled in here; its ``drawing.figure_of`` is used if it has one
+    words: str = "scalespace.words:in_words"  # summary -> lines for stdout
+    family: str = field(default="", compare=False)  # filled in here; its ``drawing.figure_of`` draws the product
 
 
 def load(name: str) -> Any:
     return resolve_name(f"solarseg_cli.{name}")
 
 
-def family_has(family: str, module: str) -> bool:
-    package = f"{__package__}.{family}"
-    return bool(find_spec(package) and find_spec(f"{package}.{module}"))
-
-
 @cache
 def methods() -> dict[str, Method]:
     """Every family's METHODS."""
-    present = [family for family in FAMILIES if family_has(family, "methods")]
-    listed = [(family, one) for family in present for one in load(f"pipeline.sizer.{family}.methods:METHODS")]
+    listed = [(family, one) for family in FAMILIES for one in load(f"pipeline.sizer.{family}.methods:METHODS")]
     return {one.name: replace(one, family=family) for family, one in listed}
 
 
@@ -93,18 +89,19 @@ class Request:
     settings: Mapping[str, Any]
     values: Mapping[str, Any]
     files: tuple[Path, ...] = ()  # from the method's ``sources``
+    tables: Mapping[str, "Table"] = field(default_factory=dict)  # the inputs that are in memory, by name
 
 
 def _typed(value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value
     return ",".join(map(_typed, value)) if isinstance(value, list | tuple) else str(value).strip()
 
 
 def make_request(name: str, inputs: tuple[str, ...], given: Mapping[str, Any]) -> Request:
-    """``given`` is by keyword, as text or as Python values."""
+    """``given`` is by keyword, as text, numbers or lists of those."""
     method, settings, values = method_named(name), dict[str, Any](), dict[str, Any]()
     if unknown := given.keys() - {option.keyword for option in method.options}:
-        raise UsageError(f"{method.name} has no option {min(unknown)!r}")
+        known = ", ".join(option.keyword for option in method.options)
+        raise UsageError(f"{method.name} has no option {min(unknown)!r}; it has {known}")
     for option in method.options:
         value = given.get(option.keyword)
         if option.flag:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.pipeline.sizer.columns import Ruler
+from solarseg_cli.pipeline.sizer.columns import takes_all_labels
 from solarseg_cli.pipeline.sizer.registry import Request
+from solarseg_cli.pipeline.sizer.ruler import Ruler
 from solarseg_cli.pipeline.sizer.tabular import Curve, analyse, keywords
 from solarseg_cli.scalespace.grids import make_plan
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, stack
@@ -99,10 +100,11 @@ def _remarks(maps: dict[str, ScaleSpace]) -> list[str]:
 def analyse_together(request: Request, curves: list[Curve], ruler: Ruler) -> ScaleSpace:
     """With ``--label all``, a label that cannot be analysed is named and left out; it is often empty for a while."""
     settings, named = keywords(request, ruler), dict(zip(curve_names(curves), curves, strict=True))
-    lenient = [one.lower() for one in request.values.get("label", ())] == ["all"]
+    lenient = takes_all_labels(request.values)
     filled = {name: one for name, one in named.items() if not lenient or len(one.arrays["x"]) >= LEAST_ROWS} or named
     left_out = {name: f"it has {len(one.arrays['x'])} values" for name, one in named.items() if name not in filled}
-    changes, maps, failures = _shares(request, list(filled.values()), settings), dict[str, ScaleSpace](), []
+    with ruler.wording():
+        changes, maps, failures = _shares(request, list(filled.values()), settings), dict[str, ScaleSpace](), []
     for name, curve in filled.items():
         try:
             maps[name] = analyse(request, curve, ruler, **changes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ import numpy as np
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.tables import Table, read_table
 from solarseg_cli.pipeline.sizer import columns
-from solarseg_cli.pipeline.sizer.columns import Ruler
 from solarseg_cli.pipeline.sizer.registry import Request, load
+from solarseg_cli.pipeline.sizer.ruler import Ruler
 from solarseg_cli.scalespace.result import ScaleSpace
 
 INDEPENDENT = ("local", "local-robust", "distribution-free", "poisson", "gamma", "binomial")
@@ -49,19 +49,33 @@ def complete_curve(arrays: dict[str, np.ndarray], path: Path, label: str = "", y
     return Curve(kept, path, label, y_name, int(np.count_nonzero(~whole)))
 
 
+def _other_columns(request: Request) -> dict[str, str]:
+    """What is given for the columns beside x and y that the function takes, such as --error."""
+    keys = (one.keyword for one in request.method.options if one.role == "column")
+    return {key: request.values[key] for key in keys if key in request.values and key not in ("x", "y", "groups")}
+
+
 def chosen_columns(request: Request, table: Table) -> tuple[str | None, list[str]]:
-    """The names of x, and of each y."""
+    """The names of x, and of each y. A column that another option names is neither by default."""
     x, y = (columns.split_names(table, request.values.get(key, ())) for key in "xy")
     if len(x) > 1:
         raise UsageError(f"{request.method.name} takes one --x column")
+    x, y = ([table.find(name) if name.isdecimal() else name for name in names] for names in (x, y))
+    taken = {*map(table.lookup, _other_columns(request).values())}
+    if request.values.keys() & {"label", "groups"}:
+        taken.add(columns.label_column(table, request.values))
+    taken -= {table.lookup(name) for name in (*x, *y)}
+    free = replace(table, columns={name: values for name, values in table.columns.items() if name not in taken})
     option = next((one for one in request.method.options if one.name == "y"), None)
-    paired = bool(y) or (option is not None and not (option.optional and (x or len(table.plottable()) == 1)))
-    along = x[0] if x else columns.default_x(table, y if paired else None)
-    return along, y or ([columns.default_y(table, [along or ""])] if paired else [])
+    if not y and (option is None or (option.optional and (x or (len(free.plottable()) == 1 and not table.index)))):
+        return x[0] if x else columns.default_sample(free), []
+    along = x[0] if x else columns.default_x(free, y)
+    return along, y or [columns.default_y(free, along)]
 
 
 def read_tables(request: Request) -> list[Table]:
-    return [read_table(Path(name), request.values.get("hdu")) for name in request.inputs]
+    hdu = request.values.get("hdu")
+    return [request.tables.get(name) or read_table(Path(name).expanduser(), hdu) for name in request.inputs]
 
 
 def read_curves(request: Request, tables: list[Table] | None = None) -> tuple[list[Curve], Ruler]:
@@ -69,13 +83,12 @@ def read_curves(request: Request, tables: list[Table] | None = None) -> tuple[li
     tables = tables or read_tables(request)
     x_name, _ = chosen_columns(request, tables[0])
     places, ruler = columns.positions(tables, x_name)
-    others = [one.keyword for one in request.method.options if one.role == "column" and one.name not in ("x", "y")]
     curves = []
     for table, x in zip(tables, places, strict=True):
-        shared = {"x": x} | {
-            key: columns.values_of(table, request.values[key]) for key in others if key in request.values
-        }
-        labels = columns.label_rows(table, request.values.get("label"))
+        shared = {"x": x}
+        for key, name in _other_columns(request).items():
+            shared[key] = (columns.errors_of if key == "error" else columns.values_of)(table, name)
+        labels = columns.label_rows(table, request.values)
         for y_name in chosen_columns(request, table)[1] or [""]:
             arrays = shared | ({"y": columns.values_of(table, y_name)} if y_name else {})
             for label, rows in labels.items():
@@ -86,9 +99,13 @@ def read_curves(request: Request, tables: list[Table] | None = None) -> tuple[li
 
 def keywords(request: Request, ruler: Ruler) -> dict[str, Any]:
     """The settings for the method's function, with lengths and places in the units of x."""
-    passed = [one for one in request.method.options if one.role in ("value", "length", "place")]
-    given = [one for one in passed if one.keyword in request.values]
-    return {one.keyword: ruler.measure(request.values[one.keyword], one.name) for one in given}
+    passed = {}
+    for option in (one for one in request.method.options if one.keyword in request.values):
+        if option.role in ("length", "place"):
+            passed[option.keyword] = ruler.measure(request.values[option.keyword], option.name)
+        elif option.role == "value":
+            passed[option.keyword] = request.values[option.keyword]
+    return passed
 
 
 def _correlated(curve: Curve) -> bool:
@@ -99,7 +116,7 @@ def _correlated(curve: Curve) -> bool:
 
 def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> ScaleSpace:
     """One curve's map. ``changes`` replace settings."""
-    with naming(curve.origin):
+    with naming(curve.origin), ruler.wording():
         found = load(request.method.function)(**curve.arrays, **keywords(request, ruler) | changes)
     if found.info.get("noise") in INDEPENDENT and not request.values.keys() & {"noise", "blur"} and _correlated(curve):
         found = found.noting(remarks=[*found.info.get("remarks", ()), CORRELATION_REMARK])

@@ -12,8 +12,8 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.pipeline.moments import names_times
 from solarseg_cli.pipeline.sizer import tabular
-from solarseg_cli.pipeline.sizer.columns import Ruler
 from solarseg_cli.pipeline.sizer.registry import Request
+from solarseg_cli.pipeline.sizer.ruler import Ruler
 from solarseg_cli.pipeline.sizer.runs import named_files
 from solarseg_cli.products import store
 from solarseg_cli.scalespace.grids import LOCATIONS

@@ -84,16 +84,13 @@ METHODS = (
         "distance",
         RELATIONS,
         "How far a map is from another, or from the truth.",
-        "The inputs are two maps; or a map and a table of the true curve, with --sd or --error for its noise. The "
+        "The inputs are two maps; or a map and a table of the true curve, with --error for its noise. The "
         "truth is mapped as the data were (after Hannig, Lee and Park 2013).",
         "solarseg sizer robust sample_data/curves/flare-noisy.csv --y spiked -o spiked.fits\n"
-        "solarseg sizer distance spiked.fits sample_data/curves/flare-noisy.csv --y truth --sd 6 "
+        "solarseg sizer distance spiked.fits sample_data/curves/flare-noisy.csv --y truth --error 6.0 "
         "-o distance.fits --plot",
         f"{HOME}.distances:distance",
-        (
-            *(o.X, o.Y.but(help="The column of the true curve."), o.ERROR),
-            *(Option("sd", "The standard deviation of the noise.", o.number(0), None, "SD"), *o.TABLE),
-        ),
+        (o.X, o.Y.but(help="The column of the true curve."), o.ERROR, *o.TABLE),
         run=f"{RUNNING}:distance",
     ),
 )

@@ -81,7 +81,14 @@ METHODS = (
         (
             *(o.X.but(help="The column of angles.  [default: the first of one or two]"), o.OPTIONAL_Y),
             o.choice("kernel", "The von Mises kernel, or the wrapped Gaussian.", "vonmises", "wrapped"),
-            Option("period", "One turn.  [default: 2 pi, or 360 if the unit is deg]", o.length, None, "P", "length"),
+            Option(
+                "period",
+                "One turn.  [default: 2 pi, 360 if the unit is deg, or 1d for 14:30]",
+                o.length,
+                None,
+                "P",
+                "length",
+            ),
             *(o.narrow_map("a quarter")[0], o.GRID.but(help="Once round.  [default: 181 points from 0]")),
             *(o.SIGNIFICANCE, o.SEED, o.threshold(*o.BOOTSTRAP_RULES, "bootstrap-pointwise", *o.GAUSSIAN_RULES)),
             *(o.RESAMPLES.but(default="500"), *o.TABLE),

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from solarseg_cli.figures import timeseries as figures
 from solarseg_cli.figures.scalemaps import map_figure, panels
 from solarseg_cli.pipeline.sizer.drawing import title_of
-from solarseg_cli.pipeline.sizer.timeseries.words import length_in_words
-from solarseg_cli.pipeline.sizer.words import noise_in_words
 from solarseg_cli.products.scalespace import ScaleSpaceMap
 from solarseg_cli.scalespace.result import ScaleSpace
+from solarseg_cli.scalespace.wording import length_in_words
+from solarseg_cli.scalespace.words import noise_in_words
 
 
 def _note(found: ScaleSpace, key: str, index: tuple[int, ...]) -> object:
@@ -38,7 +38,7 @@ def figure_of(product: ScaleSpaceMap) -> Figure:
         if "residuals" in found.tables:
             figures.draw_pilot(above, found, index)
         if "periods" in found.info:
-            period = length_in_words(found.info["periods"][index[-1]], found.info["x_unit"])
+            period = length_in_words(found.info["periods"][index[-1]], found.info.get("x_unit", ""))
             above.set_title(f"{caption}: periods near {period}", fontsize="medium")
         if "upper" in found.arrays:
             figures.draw_pens(above, found)
