@@ -9,7 +9,8 @@ from scipy import ndimage, special
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import images as im
 from solarseg_cli.scalespace.credibility import credible
-from solarseg_cli.scalespace.images import bases, cosines, limits, markov, posteriors, shapes
+from solarseg_cli.scalespace.images import bases, cosines, limits, markov, posteriors, relief, shapes
+from solarseg_cli.scalespace.images.judging import Judging
 
 Y, X = np.mgrid[:128, :128] - 64
 R = np.hypot(X, Y)
@@ -179,16 +180,15 @@ def test_a_dimming_is_flagged_where_its_gradient_is_not():
 
 
 def test_bmulas_exact_variances_are_those_of_its_draws():
-    exact = markov.exact_variances((32, 32), 20.0)
-    shape = markov.shape_of(markov.centred_draws((32, 32), 20.0, 300, 0), exact, 1.0, 1.0)
-    pooled = (shape.dxx.var() / 3 + shape.dxy.var() + shape.dyy.var() / 3 + np.mean(shape.dxx * shape.dyy)) / 4
-    assert exact == pytest.approx((shape.dy.var(), shape.dx.var(), pooled), rel=0.03)
+    dy, dx, dyy, dxy, dxx = markov.centred_draws(20.0, 0)
+    pooled = (dxx.var() / 3 + dxy.var() + dyy.var() / 3 + np.mean(dxx * dyy)) / 4
+    assert markov.exact_variances(markov.TILE, 20.0) == pytest.approx((dy.var(), dx.var(), pooled), rel=0.03)
 
 
 def test_streamed_rules_are_the_rules_for_stored_draws():
     draws = BLOB[54:74, 52:76] + noise(0, (120, 20, 24)) * 0.2
     found = im.mrbsizer(draws, levels=[3.0], rule=["band-row", "joint", "pointwise"])
-    coarse = cosines.inverse(cosines.forward(draws) / (1 + 3 * cosines.roughness((20, 24))), (20, 24))
+    coarse = cosines.inverse(cosines.forward(draws), 1 / (1 + 3 * cosines.roughness((20, 24))), (20, 24))
     band = (coarse - draws.mean(axis=(1, 2), keepdims=True)).transpose(0, 2, 1)
     for rule, ours in (("band", found.classes), *found.arrays.items()):
         if rule != "image":
@@ -205,15 +205,78 @@ def test_draws_under_uneven_noise_have_the_exact_posterior(weight, spread):
     laplacian = np.kron(line[0], np.eye(12)) + np.kron(np.eye(10), line[1])
     covariance = np.linalg.inv(np.diag(error.ravel() ** -2) + weight / np.median(error**2) * laplacian @ laplacian)
     smoother = np.linalg.inv(np.eye(120) + laplacian @ laplacian)
-    found = im.ibsizer(image, error=error, prior=weight, bandwidths=[1], draws=1500)
+    found = im.ibsizer(image, error=error, prior_weight=weight, bandwidths=[1], draws=1500)
     sd = np.sqrt(np.diag(smoother @ covariance @ smoother))
     assert np.abs((found.estimate.ravel() - smoother @ covariance @ (image / error**2).ravel()) / sd).max() < 0.02
     assert found.sd.ravel() == pytest.approx(sd, rel=0.08)
 
 
+@pytest.mark.parametrize(("spread", "edge", "tolerance"), [(1, 0, 1e-4), (30, 8, 0.01), (30, 0, 0.1)])
+def test_the_deviation_of_a_smoothed_posterior_is_that_of_its_matrix(spread, edge, tolerance):
+    """Exact for even noise, and otherwise away from the borders."""
+    error = np.geomspace(1, spread, 22) * np.ones((19, 1))
+    line = [np.diff(np.eye(n), axis=0).T @ np.diff(np.eye(n), axis=0) for n in error.shape]
+    laplacian = np.kron(line[0], np.eye(22)) + np.kron(np.eye(19), line[1])
+    smoother = np.linalg.inv(np.eye(error.size) + laplacian @ laplacian)
+    sd, inner = np.sqrt(smoother**2 @ error.ravel() ** 2).reshape(error.shape), np.s_[:, edge : 22 - edge]
+    found = im.ibsizer(noise(0, error.shape), error=error, bandwidths=[1], draws=20)
+    assert found.sd[0][inner] == pytest.approx(sd[inner], rel=tolerance)
+
+
+@pytest.mark.parametrize("case", ["prior", "blurred", "ratio", "normalised-difference"])
+def test_the_formula_for_the_deviation_fits_the_scatter_of_draws(case, monkeypatch):
+    def sd():
+        if case in ("prior", "blurred"):
+            image = noise(0, (64, 64)) + 3 * BLOB[32:96, 32:96]
+            image = ndimage.gaussian_filter(image, 1.5) if case == "blurred" else image
+            found = im.ibsizer(image, noise="constant" if case == "prior" else "isotropic", draws=150)
+        else:
+            images = [level * (2 + X[32:96, 32:96] / 32) for level in (100, 300, 200, 150)]
+            found = im.ibsizer_transform(images, transform=case, noise="poisson", draws=150)
+        return np.sqrt(np.mean(found.sd[:, 16:48, 16:48] ** 2, axis=(1, 2)))
+
+    by_formula, real = sd(), posteriors.Draws
+    monkeypatch.setattr(posteriors, "Draws", lambda mean, deviations, *_: real(mean, deviations))
+    assert by_formula == pytest.approx(sd(), rel=0.06)
+
+
+def test_only_the_plain_band_takes_fewer_draws_of_a_large_image():
+    large = posteriors.Draws(np.empty((1024, 1024), bool), None, spread=object())
+    counts = [Judging.checked(*one, None).count(large) for one in (("band", 0.95), ("band", 0.99), ("joint", 0.95))]
+    assert counts == [40, 200, 200]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_gap_in_an_oblong_image_is_avoided_alike_on_all_sides(turned):
+    image = noise(0, (2400, 300))
+    image[1190:1210, 140:160] = np.nan
+    classes = im.s3(image.T if turned else image, bandwidths=[12], planes=False).classes[0]
+    untested = (classes.T if turned else classes)[1100:1300, 50:250] == 2
+    assert [untested[100].sum(), untested[:, 100].sum()] == pytest.approx([14 + 80] * 2, abs=10)
+
+
+@pytest.mark.parametrize("method", ["s3", "bmula"])
+def test_strips_leave_no_seam(method, monkeypatch):
+    image = 20 * BLOB + 15 * np.exp(-((Y - 30) ** 2) / 8) - 20 * np.roll(BLOB, -35, 0) + noise()
+    whole = getattr(im, method)(image, error=1 + X**2 / 4000)
+    monkeypatch.setattr(relief, "STRIP_CELLS", 5 * 128)
+    strips = getattr(im, method)(image, error=1 + X**2 / 4000)
+    assert {"peak", "hole", "ridge"} <= set(kinds(whole))
+    assert np.array_equal(whole.classes, strips.classes)
+    assert np.array_equal(whole.arrays["direction"], strips.arrays["direction"])
+    assert all(np.array_equal(column, strips.features[name]) for name, column in whole.features.items())
+
+
+def test_a_large_sphere_is_judged_on_a_lattice_that_keeps_its_places():
+    latitude, longitude = np.radians(np.mgrid[-89.75:90:0.5, 0.25:360:0.5])
+    harmonic, sphere = special.lpmv(2, 5, np.sin(latitude)) * np.sin(2 * longitude), bases.Sphere((360, 720), 8, False)
+    coarse = sphere.filter(np.ones((9, 9)), sphere.cells(1))(sphere.forward(harmonic[None]))[0]
+    assert np.abs(coarse - harmonic.reshape(36, 10, 72, 10).mean(axis=(1, 3))).max() < 0.003 * harmonic.max()
+
+
 def test_draws_are_made_a_few_at_a_time():
-    drawn = posteriors.seeded(np.zeros((256, 256)), lambda random, size: random.random(size), 200, 0)
-    first, second = (list(drawn.deviations()) for _ in range(2))
+    deviations = posteriors.seeded(lambda random, size: random.random(size), 256**2, 0)
+    first, second = (list(deviations(200)) for _ in range(2))
     assert max(map(len, first)) == 2
     assert np.array_equal(first, second)
 
@@ -231,7 +294,7 @@ def test_a_common_factor_leaves_a_transform_blank(transform):
 
 def test_bands_add_up_and_show_a_dip_that_levels_hide():
     image = 5 * (R < 40) - 3 * BLOB + noise()
-    found = im.mrbsizer(image, prior=0, draws=60)
+    found = im.mrbsizer(image, prior_weight=0, draws=60)
     assert found.estimate.sum(axis=0) == pytest.approx(image, abs=1e-5)
     assert found.tables["levels"]["penalty_low"].tolist() == [0, 16, 4096, np.inf]
     assert found.classes[1, 64, 64] == -1
@@ -246,7 +309,8 @@ def test_a_harmonic_is_shrunk_by_its_degree(sines):
     )
     sphere = bases.Sphere((90, 60), 12, sines)
     for name, factor in (("penalty", 1 / (1 + 1e-3 * 30**2)), ("heat", np.exp(-30 * 1e-3**0.5 / 2))):
-        smooth = sphere.filter(bases.smoother(name, 1e-3), (90, 60))(sphere.forward(harmonic[None]))[0]
+        factors = sphere.factors(bases.smoother(name, 1e-3), (90, 60))
+        smooth = sphere.filter(factors, (90, 60))(sphere.forward(harmonic[None]))[0]
         assert np.abs(smooth - factor * harmonic).max() < 0.005 * harmonic.max()
 
 

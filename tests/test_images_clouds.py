@@ -67,7 +67,7 @@ def test_a_quadratic_link_is_recovered(family):
         "poisson": random.poisson(np.exp(eta)),
         "binomial": random.random(2000) < 1 / (1 + np.exp(-eta)),
     }[family]
-    found = im.scattered(points, values, family=family, bandwidths=[0.28], cells=(21,), resamples=60)
+    found = im.scattered(points, values, family=family, bandwindows=[0.28], cells=(21,), resamples=60)
     assert found.smooth[0, 10, 10] == pytest.approx(1.5, abs=0.25)
     assert found.classes[0, 10, 10] == 15
 
@@ -77,7 +77,7 @@ def test_four_modes_of_which_each_margin_shows_two():
     points = normal(4000, 3) + np.tile(corners, (1000, 1))
     assert scalespace.density(points[:, 0]).features["kind"].tolist().count("peak") == 2
     turn = np.linalg.qr(normal(6, 6))[0][:3]
-    found = im.features(points @ turn + 0.1 * normal(4000, 6), bandwidths=[0.25, 0.35])
+    found = im.features(points @ turn + 0.1 * normal(4000, 6), bandwindows=[0.25, 0.35])
     places = np.column_stack([found.features[f"x{k + 1}"] for k in range(6)]) @ turn.T
     assert sorted(np.rint(places / 6).tolist()) == sorted((corners / 6).tolist())
 
@@ -85,7 +85,7 @@ def test_four_modes_of_which_each_margin_shows_two():
 @pytest.mark.parametrize("dimensions", [1, 4])
 def test_two_modes_in_other_dimensions(dimensions):
     points = normal(4000, dimensions) + 6 * (np.arange(4000) % 2)[:, None]
-    assert im.features(points, bandwidths=[0.3], cells=[19]).info["modes"] == [2]
+    assert im.features(points, bandwindows=[0.3], cells=[19]).info["modes"] == [2]
 
 
 def test_a_gap_that_was_cut_does_not_part_modes():
@@ -178,7 +178,7 @@ def test_anderson_darling_statistics_and_p_values():
 def test_normal_margins_pass_where_their_sums_do_not():
     points = normal(500, 5)
     points[:, 2] = points[:, 1] * np.sign(normal(500, seed=1))
-    found = im.multinormal(points, widths=[1, 3])
+    found = im.multinormal(points, windows=[1, 3])
     assert found.classes.any(axis=1).tolist() == found.arrays["fdr"].any(axis=1).tolist() == [False, True]
 
 

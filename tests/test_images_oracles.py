@@ -24,7 +24,7 @@ def assert_same_classes(found, curvature, gradient):
     assert np.mean((found.arrays["direction"] > 0) == gradient) >= 0.99
 
 
-PUBLISHED = {"border": "mean", "threshold": "blocks"}
+PUBLISHED = {"boundary": "mean", "threshold": "blocks"}
 
 
 def test_s3_with_known_noise():
@@ -50,7 +50,7 @@ def test_s3_with_the_peers_own_variances(row):
     padded = significance._padded_with_zeros(scene.make_scene(image, {"bandwidths": [width]}, level_only=True))[0]
     hessian = gaussian.Scale(gaussian.Smoother(padded), width).of_scene([(2, 0), (1, 1), (0, 2)])
     for ours, name in zip(hessian, ("d_ii", "d_ij", "d_jj"), strict=True):
-        assert_close(ours[padded.window] * padded.unit / width**2, peer[name][row])
+        assert_close(ours(gaussian.WHOLE)[padded.window] * padded.unit / width**2, peer[name][row])
 
 
 def test_s3_of_points():
@@ -87,7 +87,7 @@ def test_mrbsizer():
     assert_close(found.estimate, peer["detail_mean"])
     for ours, name in ((found.classes, "ci"), (found.arrays["joint"], "hpw"), (found.arrays["pointwise"], "pw")):
         assert np.array_equal(ours, peer[name])
-    smooth = im.mrbsizer(peer["samples"][0], prior=2.0, noise="constant", draws=20).estimate.sum(axis=0)
+    smooth = im.mrbsizer(peer["samples"][0], prior_weight=2.0, noise="constant", draws=20).estimate.sum(axis=0)
     assert_close(smooth, peer["posterior_mean"])
 
 

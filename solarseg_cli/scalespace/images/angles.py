@@ -10,43 +10,72 @@ from scipy.special import stdtrit
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.images.clouds import complete_rows
+from solarseg_cli.scalespace.images.clouds import complete_rows, distances_to
 from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.result import DOWN, SPARSE, UNDECIDED, Axis, ScaleSpace
+from solarseg_cli.threads import in_parallel, spans
 
 LEGEND = {DOWN: "at most this dimension", UNDECIDED: "undecided", SPARSE: "too sparse"}
 MOST_POINTS, ANCHORS, MAX_DIMENSION = 2000, 200, 12  # a larger cloud is sampled; neighbours are sought round so many
 SCALES, WIDEST_SHARE, RESAMPLES = 8, 0.125, 40
+# The bits of a key: a squared distance as a float with no sign, to 1 part in 4000, and then the point's number.
+DISTANCE, INDEX = np.uint32(0x7FFF_F800), np.uint32(0x7FF)
+CHUNK_PAIRS = 1 << 15  # stay in the processor's cache
+
+
+def _sines(vectors: np.ndarray) -> np.ndarray:
+    """Of (coordinate, vector, ...): each later vector's angle to the span of those before. This overwrites them.
+
+    Gram and Schmidt's method on all at once is five times as fast as numpy's QR of each small matrix.
+    """
+    lengths = np.sqrt(np.einsum("d...,d...->...", vectors, vectors)) + 1e-300
+    left = lengths.copy()
+    for k in range(1, vectors.shape[1]):
+        unit = vectors[:, k - 1] * ((left[k - 1] > 1e-10 * lengths[k - 1]) / left[k - 1])
+        vectors[:, k:] -= unit[:, None] * np.einsum("d...,dv...->v...", unit, vectors[:, k:])
+        left[k] = np.sqrt(np.einsum("d...,d...->...", vectors[:, k], vectors[:, k])) + 1e-300
+    return np.minimum(left[1:] / lengths[1:], 1)
 
 
 class _Neighbours:
+    """Of the first points. Positive floats sort as their bits do, so one sort gives distances and their owners."""
+
     def __init__(self, points: np.ndarray) -> None:
-        anchors, squares = points[:ANCHORS], (points**2).sum(axis=1)
-        apart = np.maximum(squares[: len(anchors), None] + squares - 2 * anchors @ points.T, 0).astype(np.float32)
-        apart[np.arange(len(anchors)), np.arange(len(anchors))] = 0
-        # Positive floats sort as their bits do, so one sort gives the distances and whose they are.
-        keys = np.sort(
-            apart.view(np.uint32).astype(np.uint64) << np.uint64(32) | np.arange(len(points), dtype=np.uint64)
-        )
-        self.points, self.order = points, (keys[:, 1:] & np.uint64(0xFFFFFFFF)).astype(np.intp)
-        self.distances = np.sqrt((keys[:, 1:] >> np.uint64(32)).astype(np.uint32).view(np.float32))
+        squared, numbers = distances_to(points), np.arange(len(points), dtype=np.uint32)
+        keys = np.empty((min(ANCHORS, len(points)), len(points)), np.uint32)
+        for part in spans(len(keys), CHUNK_PAIRS // len(points)):
+            np.bitwise_and(squared(points[part]).view(np.uint32), DISTANCE, out=keys[part])
+            keys[part] |= numbers
+        np.fill_diagonal(keys, 0)
+        keys.sort()
+        self.points, self.keys = points, keys[:, 1:]
+
+    @staticmethod
+    def _key(radii: np.ndarray) -> np.ndarray:
+        return (radii**2).astype(np.float32).view(np.uint32) | INDEX
 
     def radii(self, shares: ArrayLike) -> np.ndarray:
         """Within which those shares of all pairs lie."""
-        ordered = np.sort(self.distances, axis=None)
-        return ordered[(np.asarray(shares) * (len(ordered) - 1)).astype(np.intp)].astype(float)
+        ranks = (np.asarray(shares) * (self.keys.size - 1)).astype(np.intp)
+        # Only the near pairs need sorting. Half the rows have twice the largest share within this bound.
+        bound = np.sort(self.keys[:, min(2 * ranks.max() // len(self.keys), self.keys.shape[1] - 1)])
+        some = self.keys[self.keys <= bound[len(bound) // 2]]
+        ordered = np.sort(some if len(some) > ranks.max() else self.keys, axis=None)
+        return np.sqrt((ordered[ranks] & DISTANCE).view(np.float32), dtype=float)
+
+    def within(self, radii: np.ndarray) -> np.ndarray:
+        """(radius, anchor): the number of neighbours."""
+        limits = self._key(radii)
+        return np.array([row.searchsorted(limits, "right") for row in self.keys]).T
 
     def angles(self, radii: np.ndarray, most: int) -> np.ndarray:
         """(radius, k from 1): the mean angle between the span of the first k neighbours beyond it, and the next."""
-        first = np.array([np.searchsorted(row, radii.astype(np.float32), "right") for row in self.distances]).T
-        enough = first + most < self.order.shape[1]
-        ranks = np.minimum(first[..., None] + np.arange(most + 1), self.order.shape[1] - 1)
-        anchors = np.arange(len(self.order))[:, None]
-        vectors = self.points[self.order[anchors, ranks]] - self.points[anchors]
-        vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300
-        sines = np.abs(np.diagonal(np.linalg.qr(vectors.swapaxes(-1, -2), "r"), axis1=-2, axis2=-1))[..., 1:]
+        first, (count, others) = self.within(radii), self.keys.shape
+        enough, ranks = first + most < others, np.minimum(np.add.outer(np.arange(most + 1), first), others - 1)
+        vectors = self.points.T.take(self.keys[np.arange(count), ranks] & INDEX, axis=1)
+        vectors -= self.points[:count].T[:, None, None]
         with np.errstate(invalid="ignore"):
-            return (np.arcsin(np.minimum(sines, 1)) * enough[..., None]).sum(axis=1) / enough.sum(axis=1)[:, None]
+            return ((np.arcsin(_sines(vectors)) * enough).sum(axis=-1) / enough.sum(axis=-1)).T
 
 
 @lru_cache(maxsize=64)
@@ -89,10 +118,10 @@ def dimension(
         radii = cloud.radii(shares)
     else:
         radii = checked_widths(bandwidths, 0, float(cloud.radii([0.75])[0]) * unit, "") / unit
-        shares = np.array([float(f"{np.mean(cloud.distances <= radius):.2g}") for radius in radii])
+        shares = np.array([float(f"{count:.2g}") for count in cloud.within(radii).sum(axis=1) / cloud.keys.size])
 
     angles = cloud.angles(radii, d - 1)
-    nulls = [_null(len(points), k, tuple(shares.tolist()), resamples, seed) for k in range(1, d)]
+    nulls = in_parallel(lambda k: _null(len(points), k, tuple(shares.tolist()), resamples, seed), range(1, d))
     mean, sd = np.transpose(nulls, (1, 2, 0))
     level = significance / (d - 1) / (len(radii) if threshold == "simulate-global" else 1)
     limit = float(-stdtrit(resamples - 1, level) * math.sqrt(1 + 1 / resamples))

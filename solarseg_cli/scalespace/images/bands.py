@@ -13,8 +13,9 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import bases, posteriors
 from solarseg_cli.scalespace.images.credible import Row, clear_of, credible_map
+from solarseg_cli.scalespace.images.judging import Judging
 from solarseg_cli.scalespace.images.layers import Canvas, Layers
-from solarseg_cli.scalespace.images.scene import Options, as_image, make_scene
+from solarseg_cli.scalespace.images.scene import Options, as_image, check_size, make_scene
 from solarseg_cli.scalespace.images.tracking import Kind
 from solarseg_cli.scalespace.result import DOWN, UP, ScaleSpace
 
@@ -57,6 +58,14 @@ def _band(name: str, fine: float, coarse: float) -> bases.Filter:
     return lambda roughness: bases.smoother(name, fine)(roughness) - bases.smoother(name, coarse)(roughness)
 
 
+def _mean_of(samples: np.ndarray) -> np.ndarray:
+    if samples.dtype.kind not in "iuf":
+        raise BadInputError(f"the draws must be real numbers, not {samples.dtype}")
+    check_size(samples.shape[1:])
+    posteriors.batches(len(samples), samples[0].size)
+    return samples.mean(axis=0, dtype=float)
+
+
 def mrbsizer(
     image: ArrayLike,
     *,
@@ -65,10 +74,10 @@ def mrbsizer(
     sine_latitude: bool = False,
     degree: int | None = None,
     smoother: str = "penalty",
-    prior: float | str | None = None,
+    prior_weight: float | str | None = None,
     rule: str | Sequence[str] = "band",
     credibility: float = 0.95,
-    draws: int = posteriors.DRAWS,
+    draws: int | None = None,
     **options: Unpack[Options],
 ) -> ScaleSpace:
     """``image`` is an image, or posterior draws as (draw, row, column). The last row of the map is the mean.
@@ -79,27 +88,25 @@ def mrbsizer(
     checks.one_of("smoother", smoother, ("penalty", "heat"))
     if levels is not None and options.get("bandwidths") is not None:
         raise UsageError("give --levels or --bandwidths, not both")
-    if sphere and (options.get("window") or prior):
+    if sphere and (options.get("window") or prior_weight):
         raise UsageError("--sphere takes the whole map, and no prior")
     samples = np.asarray(image) if np.ndim(image) == 3 else None
-    if samples is not None and samples.dtype.kind not in "iuf":
-        raise BadInputError(f"the draws must be real numbers, not {samples.dtype}")
+    asked = Judging.checked(rule, credibility, draws if samples is None else len(samples))
     own = options if samples is None else options | Options(noise="given", error=1.0)
-    picture = as_image(image if samples is None else samples.mean(axis=0))
+    picture = as_image(image if samples is None else _mean_of(samples))
     if options.get("window") and levels is not None:  # the widths set the margin round the window
         own = own | Options(bandwidths=[min(picture.shape) / 10 + 1])
     scene, seed = make_scene(picture, own, ladder=LADDER), options.get("seed", 0)
     basis = bases.Sphere(scene.shape, degree, sine_latitude) if sphere else bases.Plane(scene.shape)
     if samples is not None:
-        drawn, brightness = posteriors.given(samples[:, *scene.crop], basis.forward), picture[scene.crop]
-        canvas, info = replace(Canvas.of(scene), unit=1.0, noise_sd=float(brightness.std())), {}
+        drawn = posteriors.given(samples[:, *scene.crop], brightness := picture[scene.crop], basis.forward)
+        canvas, info = replace(Canvas.of(scene), unit=1.0, least_level=float(brightness.std()) or 1e-30), {}
     else:
-        canvas, info, brightness = Canvas.of(scene), scene.describe(), posteriors.whole_image(scene)
-        drawn = (
-            posteriors.flat(scene, basis.forward, draws, seed)
-            if sphere
-            else posteriors.posterior(scene, prior, draws, seed)
-        )
+        canvas, info, brightness = Canvas.of(scene), scene.describe(), scene.levels()
+        if sphere:  # the formula for the spread is that of a plane
+            drawn = replace(posteriors.flat(scene, basis.forward, seed), spread=None)
+        else:
+            drawn = posteriors.posterior(scene, prior_weight, seed)
 
     levels = (scene.widths * basis.per_pixel) ** 4 if levels is None else levels
     penalties = _penalties(levels, basis, drawn.mean, smoother)
@@ -118,7 +125,7 @@ def mrbsizer(
         return np.ones(cells, bool) if width >= max(scene.shape) else gaps(cells, max(width, 1))
 
     info |= {"levels": penalties, "sphere": sphere, "sine_latitude": sine_latitude}
-    found = credible_map("mrbsizer", layers, basis, drawn, rows, usable, rule, credibility, None, info)
+    found = credible_map("mrbsizer", layers, basis, drawn, rows, usable, asked, None, info)
     table = {"penalty_low": np.array(cuts), "penalty_high": np.array([*cuts[1:], math.inf])}
     found = replace(found, arrays={**found.arrays, "image": layers.preview(brightness)})
     return found.with_table("levels", table)

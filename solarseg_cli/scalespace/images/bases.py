@@ -10,7 +10,8 @@ from solarseg_cli.scalespace.images import cosines
 from solarseg_cli.scalespace.penalty import shrinkage
 
 CELLS_PER_WIDTH, LEAST_CELLS = 3, 24  # our choice: a draw's maximum on this lattice is within 0.02 sd of its own
-MAX_DEGREE = 256
+USUAL_DEGREE, MAX_DEGREE = 90, 256
+CELLS_PER_WAVE = 8  # our choice: of the lattice on a sphere, for the shortest wave
 
 Filter = Callable[[np.ndarray], np.ndarray]
 
@@ -19,7 +20,11 @@ class Plane:
     per_pixel = 1.0  # the unit of length in which a penalty is a width to the fourth power
 
     def __init__(self, shape: cosines.Shape) -> None:
-        self.shape, self.roughness = shape, cosines.roughness(shape)
+        self.shape = shape
+
+    @property
+    def roughness(self) -> np.ndarray:
+        return cosines.roughness(self.shape)
 
     def forward(self, images: np.ndarray) -> np.ndarray:
         return cosines.forward(images)
@@ -31,17 +36,12 @@ class Plane:
         """For what holds nothing finer than that."""
         return cosines.lattice(self.shape, max(width / CELLS_PER_WIDTH, 1), least)
 
-    def filter(self, multiplier: Filter, cells: cosines.Shape) -> Filter:
+    def factors(self, multiplier: Filter, cells: cosines.Shape) -> np.ndarray:
         """``multiplier`` is a function of the roughness."""
-        factors = multiplier(self.roughness[: cells[0], : cells[1]])
-        single = factors.astype(np.float32)
-        single[np.abs(single) < 1e-12] = 0  # subnormal numbers are slow
+        return multiplier(cosines.roughness(self.shape, cells))
 
-        def filtered(batch: np.ndarray) -> np.ndarray:
-            own = single if batch.dtype == np.float32 else factors
-            return cosines.inverse(batch[:, : cells[0], : cells[1]] * own, cells)
-
-        return filtered
+    def filter(self, factors: np.ndarray, cells: cosines.Shape) -> Filter:
+        return lambda coefficients: cosines.inverse(coefficients, factors, cells)
 
 
 def _legendre(order: int, degree: int, sines: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Sphere:
 
     def __init__(self, shape: cosines.Shape, degree: int | None, sine_latitude: bool) -> None:
         rows, columns = self.shape = shape
-        degree = min(degree or 90, MAX_DEGREE, rows - 1, (columns - 1) // 2)
+        degree = min(degree or USUAL_DEGREE, MAX_DEGREE, rows - 1, (columns - 1) // 2)
         edges, middles = np.linspace(-1, 1, rows + 1), (2 * np.arange(rows) + 1) / rows - 1
         if not sine_latitude:
             edges, middles = np.sin(edges * np.pi / 2), np.sin(middles * np.pi / 2)
@@ -72,7 +72,7 @@ class Sphere:
         self._values = np.zeros((degree + 1, rows, degree + 1))
         for order in range(degree + 1):
             self._values[order, :, order:] = np.linalg.qr(roots * _legendre(order, degree, middles))[0] / roots
-        self._fitters = np.ascontiguousarray((self._values * roots**2).transpose(0, 2, 1))
+        self._areas, self._on_lattice = roots**2, {shape: self._values}
         degrees = np.arange(degree + 1.0)
         self.roughness = np.tile((degrees * (degrees + 1)) ** 2, (degree + 1, 1))
 
@@ -83,21 +83,26 @@ class Sphere:
         return (matrices @ parts).view(complex).transpose(2, 0, 1)
 
     def forward(self, images: np.ndarray) -> np.ndarray:
-        waves = fft.rfft(images.reshape(-1, *self.shape), norm="forward")[..., : self.degree + 1]
-        return self._by_order(self._fitters, waves.transpose(0, 2, 1)).reshape(
-            *images.shape[:-2], *self.roughness.shape
-        )
+        waves = fft.rfft(images.reshape(-1, *self.shape), norm="forward")[..., : self.degree + 1] * self._areas
+        fitted = self._by_order(self._values.transpose(0, 2, 1), waves.transpose(0, 2, 1))
+        return fitted.reshape(*images.shape[:-2], *self.roughness.shape)
 
     def energy(self, coefficients: np.ndarray) -> np.ndarray:
         return np.abs(coefficients) ** 2 * np.where(np.arange(self.degree + 1), 2, 1)[:, None]
 
-    def cells(self, width: float, least: int = 0) -> cosines.Shape:
-        return self.shape
+    def cells(self, width: float, least: int = LEAST_CELLS) -> cosines.Shape:
+        return cosines.lattice(self.shape, max(self.shape[1] / (CELLS_PER_WAVE * (self.degree + 1)), 1), least)
 
-    def filter(self, multiplier: Filter, cells: cosines.Shape) -> Filter:
-        factors = multiplier(self.roughness)
+    def factors(self, multiplier: Filter, cells: cosines.Shape) -> np.ndarray:
+        return multiplier(self.roughness)
+
+    def filter(self, factors: np.ndarray, cells: cosines.Shape) -> Filter:
+        if cells not in self._on_lattice:
+            self._on_lattice[cells] = np.array([cosines.resized(one, (cells[0], one.shape[1])) for one in self._values])
+        first = cosines.centres(self.shape[1], cells[1])[0] * self.per_pixel  # the longitude of the first cell
+        turned = factors * np.exp(1j * first * np.arange(self.degree + 1))[:, None]
         return lambda batch: fft.irfft(
-            self._by_order(self._values, batch * factors).transpose(0, 2, 1), self.shape[1], norm="forward"
+            self._by_order(self._on_lattice[cells], batch * turned).transpose(0, 2, 1), cells[1], norm="forward"
         )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace.images import cosines, limits
 from solarseg_cli.scalespace.images import gaussian as g
-from solarseg_cli.scalespace.images.layers import Canvas, Layers
+from solarseg_cli.scalespace.images.layers import Canvas, Layers, signs_beyond
 from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
 from solarseg_cli.scalespace.images.significance import Statistics, blocks_of, null_maxima
 from solarseg_cli.scalespace.images.tracking import Kind
@@ -75,7 +75,7 @@ class Sources:
             "size": sized,
             "area": 2 * math.pi * sized**2,
             "amplitude": height * self.canvas.unit,
-            "contrast": np.abs(height) / np.maximum(np.abs(level[cells]), self.canvas.noise_sd),
+            "contrast": np.abs(height) / np.maximum(np.abs(level[cells]), self.canvas.least_level),
             "strength": z[cells].astype(float),
             "scale": sized,
             "scale_min": sized,
@@ -93,13 +93,13 @@ class Sources:
         return {name: np.concatenate([one[name] for one in self.found]) for name in self.found[0]}
 
 
-def _sd(scale: g.Scale) -> np.ndarray | float:
-    return scale.variance({(g.LEVEL, g.LEVEL): 1}) ** 0.5
+def _sd(scale: g.Scale) -> np.ndarray:
+    return np.sqrt(scale.variance({(g.LEVEL, g.LEVEL): 1})(g.WHOLE))
 
 
 def _statistics(scale: g.Scale) -> Statistics:
     sd = _sd(scale)
-    return lambda coefficients: [np.abs(scale.derivatives([g.LEVEL], coefficients)[0]) / sd]
+    return lambda coefficients: [np.abs(scale.derivatives([g.LEVEL], coefficients)[0](g.WHOLE)) / sd]
 
 
 def difference(
@@ -130,9 +130,9 @@ def difference(
         lambda: null_maxima(scales, _statistics, resamples, options.get("seed", 0)),
     )
     for row, scale in enumerate(scales):
-        (change,), (level,), sd = scale.of_scene([g.LEVEL]), scale.derivatives([g.LEVEL], brightness), _sd(scale)
-        limit = sd * float(found[row])
-        classes = (change > limit).view(np.int8) - (change < -limit).view(np.int8)
+        change, sd = scale.of_scene([g.LEVEL])[0](g.WHOLE), _sd(scale)
+        level = scale.derivatives([g.LEVEL], brightness)[0](g.WHOLE)
+        classes = signs_beyond(change, sd * float(found[row]))
         layers.add_levels(row, classes, scene.usable(scale.cells, scale.width), change, sd, level, tracked=not peaks)
         layers.keep(row, scene.unit, smooth=level)
         if peaks:
@@ -142,6 +142,6 @@ def difference(
         sources.table() if peaks else None,
         threshold=found,
         legend=LEGEND,
-        arrays={"image": layers.preview(mean), "change": layers.preview(scene.residual + scene.plane(scene.shape))},
+        arrays={"image": layers.preview(mean), "change": layers.preview(scene.levels())},
         info=scene.describe() | {"threshold": threshold, "significance": significance},
     )

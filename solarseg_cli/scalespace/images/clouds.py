@@ -2,16 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.errors import BadInputError
+from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.threads import spans
 
 CHUNK_POINTS = 1 << 17
+DRAWN_POINTS = 5000  # that a product keeps for its figure
 
 
 def complete_rows(points: ArrayLike, *others: ArrayLike, least: int = checks.MIN_POINTS) -> list[np.ndarray]:
@@ -24,6 +25,27 @@ def complete_rows(points: ArrayLike, *others: ArrayLike, least: int = checks.MIN
     if (flat := np.ptp(kept[0], axis=0) == 0).any():
         raise BadInputError(f"coordinate {flat.argmax() + 1} is constant")
     return kept
+
+
+def distances_to(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """From queries to their squared distances as (query, point), which rounding can leave just below zero.
+
+    It is one product, in double precision because the two may lie far from the origin.
+    """
+    right = np.vstack([-2 * points.T, (points**2).sum(axis=1), np.ones(len(points))])
+
+    def squared(queries: np.ndarray) -> np.ndarray:
+        left = np.ones((len(queries), len(right)))
+        left[:, :-2], left[:, -1] = queries, np.einsum("qd,qd->q", queries, queries)
+        return (left @ right).astype(np.float32)
+
+    return squared
+
+
+def column_names(names: Sequence[str] | None, count: int) -> list[str]:
+    if names is not None and len(names) != count:
+        raise UsageError(f"there are {len(names)} names for {count} columns")
+    return [f"x{k + 1}" for k in range(count)] if names is None else list(map(str, names))
 
 
 def binned(points: np.ndarray, nodes: Sequence[np.ndarray]) -> np.ndarray:

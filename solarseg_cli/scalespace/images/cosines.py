@@ -14,22 +14,45 @@ from solarseg_cli.threads import thread_count
 
 Shape = tuple[int, int]
 
+THREADED_CELLS = 1 << 18  # a smaller transform is quicker on one thread
+SPARE_COLUMNS = 16  # rows that lie a power of two apart evict each other from the cache
+FEWEST_CELLS = 8  # of a lattice, along its shorter side
+
+
+def _workers(array: np.ndarray) -> int:
+    return thread_count() if array.size > THREADED_CELLS else 1
+
 
 def forward(images: np.ndarray) -> np.ndarray:
-    return fft.dctn(images, axes=(-2, -1), norm="forward", workers=thread_count())
+    return fft.dctn(images, axes=(-2, -1), norm="forward", workers=_workers(images))
 
 
-def along(coefficients: np.ndarray, size: int, axis: int, odd: bool = False) -> np.ndarray:
-    """The series at the centres of ``size`` cells of one axis; ``odd`` takes sines. This overwrites its argument."""
-    if odd:
-        coefficients = np.moveaxis(np.moveaxis(coefficients, axis, 0)[1:size], 0, axis)
-    transform = fft.idst if odd else fft.idct
-    return transform(coefficients, n=size, axis=axis, norm="forward", overwrite_x=True, workers=thread_count())
+def _summed(terms: np.ndarray, axis: int, odd: bool) -> np.ndarray:
+    return (fft.idst if odd else fft.idct)(terms, axis=axis, norm="forward", overwrite_x=True, workers=_workers(terms))
 
 
-def inverse(coefficients: np.ndarray, shape: Shape) -> np.ndarray:
-    """This overwrites its argument."""
-    return along(along(coefficients, shape[0], -2), shape[1], -1)
+def down(coefficients: np.ndarray, factors: np.ndarray, rows: int, odd: bool = False) -> np.ndarray:
+    """The first half of an inverse: the series times the factors, at the centres of so many rows.
+
+    ``odd`` takes sines in place of cosines.
+    """
+    *batch, count, columns = coefficients.shape
+    terms = np.zeros((*batch, rows, columns + SPARE_COLUMNS), coefficients.dtype)[..., :columns]
+    np.multiply(coefficients[..., odd:, :], factors[odd:], out=terms[..., : count - odd, :])
+    return _summed(terms, -2, odd)
+
+
+def across(half: np.ndarray, factors: np.ndarray | None, columns: int, odd: bool = False) -> np.ndarray:
+    """The second half, which can be had for a few rows at a time."""
+    terms = np.zeros((*half.shape[:-1], columns), half.dtype)
+    np.multiply(half[..., odd:], 1 if factors is None else factors[odd:], out=terms[..., : half.shape[-1] - odd])
+    return _summed(terms, -1, odd)
+
+
+def inverse(coefficients: np.ndarray, factors: np.ndarray, cells: Shape) -> np.ndarray:
+    """Of as many coefficients as there are factors, times those."""
+    kept = coefficients[..., : len(factors), : factors.shape[1]]
+    return across(down(kept, factors, cells[0]), None, cells[1])
 
 
 def orthonormal(shape: Shape) -> np.ndarray:
@@ -38,22 +61,27 @@ def orthonormal(shape: Shape) -> np.ndarray:
     return np.outer(rows, columns)
 
 
-def roughness(shape: Shape) -> np.ndarray:
-    """The eigenvalues of the squared Laplacian."""
-    rows, columns = (4 * np.sin(np.pi * np.arange(size) / (2 * size)) ** 2 for size in shape)
-    return np.add.outer(rows, columns) ** 2
+def roughness(shape: Shape, count: Shape | None = None) -> np.ndarray:
+    """The eigenvalues of the squared Laplacian, or only the first so many of each axis."""
+    rows, columns = (
+        4 * np.sin(np.pi * np.arange(kept) / (2 * size)) ** 2 for size, kept in zip(shape, count or shape, strict=True)
+    )
+    return np.square(sums := np.add.outer(rows, columns), out=sums)
 
 
 def response(taps: np.ndarray, size: int, count: int, odd: bool = False) -> np.ndarray:
     """What convolution with an even or odd kernel does to the first ``count`` terms of an axis."""
-    reach = len(taps) // 2
-    angles = np.outer(np.arange(count) * (np.pi / size), np.arange(1, reach + 1))
-    return 2 * (np.sin if odd else np.cos)(angles) @ taps[reach + 1 :] + taps[reach]
+    lags = np.arange(len(taps)) - len(taps) // 2
+    spectrum = fft.rfft(np.bincount(lags % (2 * size), taps, 2 * size))[:count]
+    return -spectrum.imag if odd else spectrum.real
 
 
 def lattice(shape: Shape, step: float, least: int) -> Shape:
-    """Cells of at most ``step`` pixels that span the image, and no fewer than ``least`` a side."""
-    rows, columns = (min(fft.next_fast_len(max(math.ceil(size / step), least), real=True), size) for size in shape)
+    """Nearly square cells of at most ``step`` pixels that span the image, ``least`` or more along its longer side."""
+    step = min(step, max(shape) / least)
+    rows, columns = (
+        min(fft.next_fast_len(max(math.ceil(size / step - 1e-9), FEWEST_CELLS), real=True), size) for size in shape
+    )
     return rows, columns
 
 

@@ -1,7 +1,8 @@
 """From posterior draws, through a filter for each row, to a map of credible signs."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from solarseg_cli.scalespace.images import cosines
 from solarseg_cli.scalespace.images.bases import Basis, Filter
 from solarseg_cli.scalespace.images.gaps import clear_of_gaps
 from solarseg_cli.scalespace.images.gaussian import LEAST_CELLS
-from solarseg_cli.scalespace.images.judging import Verdicts, View
+from solarseg_cli.scalespace.images.judging import Judging, Verdicts, View
 from solarseg_cli.scalespace.images.layers import Layers
 from solarseg_cli.scalespace.images.posteriors import Draws
 from solarseg_cli.scalespace.result import DOWN, SPARSE, UNDECIDED, UP, ScaleSpace
 
 LEGEND = {UP: "positive", DOWN: "negative", UNDECIDED: "undecided", SPARSE: "not tested"}
-MAX_TALLY_CELLS = 60_000_000  # over all rows; each takes about 40 bytes
+MAX_TALLY_CELLS = 60_000_000  # over all rows: 4096² with the default widths
 
 Usable = Callable[[cosines.Shape, float], np.ndarray]
 
@@ -30,6 +31,15 @@ class Row:
     tracked: bool = True  # whether its regions are features
 
 
+def _view(row: Row, basis: Basis, draws: Draws, usable: Usable, shown: np.ndarray | None) -> View:
+    cells = basis.cells(row.finest)
+    tested, factors = usable(cells, row.finest), basis.factors(row.multiplier, cells).astype(np.float32)
+    if shown is not None:
+        tested = tested & (cosines.resized(shown.astype(np.float32), cells) > 0)
+    factors[np.abs(factors) < 1e-12] = 0  # subnormal numbers are slow
+    return View(basis.filter(factors, cells), tested, draws.spread.after(factors) if draws.spread else None)
+
+
 def credible_map(
     method: str,
     layers: Layers,
@@ -37,50 +47,42 @@ def credible_map(
     draws: Draws,
     rows: Sequence[Row],
     usable: Usable,
-    rules: str | Sequence[str],
-    credibility: float,
+    asked: Judging,
     brightness: np.ndarray | None,
     info: Mapping[str, Any],
 ) -> ScaleSpace:
-    """The first rule gives the classes; each further one an array of its name. Contrasts are against ``brightness``."""
-    rules, shown = [rules] if isinstance(rules, str) else list(dict.fromkeys(rules)), layers.canvas.shown
-    lattices = [basis.cells(row.finest) for row in rows]
-    if sum(down * across for down, across in lattices) > MAX_TALLY_CELLS:
+    """Each rule after the first gives an array of its name. Contrasts are against ``brightness``."""
+    if sum(math.prod(basis.cells(row.finest)) for row in rows) > MAX_TALLY_CELLS:
         raise UsageError("so many fine scales of so large an image do not fit in memory; use fewer, or a cutout")
-    views = []
-    for row, cells in zip(rows, lattices, strict=True):
-        tested = usable(cells, row.finest)
-        if shown is not None:
-            tested = tested & (cosines.resized(shown.astype(np.float32), cells) > 0)
-        views.append(View(basis.filter(row.multiplier, cells), tested))
-    verdicts = Verdicts(draws, views, rules, credibility)
+    verdicts = Verdicts(draws, [_view(row, basis, draws, usable, layers.canvas.shown) for row in rows], asked)
 
-    lattices = [basis.cells(row.finest, LEAST_CELLS) for row in rows]
-    means = [basis.filter(row.multiplier, one)(draws.mean[None])[0] for row, one in zip(rows, lattices, strict=True)]
-    clear = [usable(cells, row.finest) for row, cells in zip(rows, lattices, strict=True)]
-    others = {}
-    if not layers.keeps_planes:
-        others["estimate_preview"] = np.array(
-            [layers.preview(cosines.resized(one, layers.canvas.shape)) for one in means]
-        )
-    for rule in rules[1:]:
-        for index, classes in enumerate(verdicts.classes(rule, means)):
-            layers.set_classes(index, classes, clear[index])
-        others[rule.replace("-", "_")] = layers.classes.copy()
-    for index, classes in enumerate(verdicts.classes(rules[0], means)):
-        sd = cosines.resized(verdicts.rows[index].sd, lattices[index])
-        level = None if brightness is None else cosines.resized(brightness, lattices[index])
-        if background := rows[index].background:
-            level = basis.filter(background, lattices[index])(draws.mean[None])[0]
-            level = np.maximum(np.abs(level), np.abs(level + means[index]))
-        layers.add_levels(index, classes, clear[index], means[index], sd, level, tracked=rows[index].tracked)
-    found = layers.result(
+    def filtered(multiplier: Filter, cells: cosines.Shape) -> np.ndarray:
+        return basis.filter(basis.factors(multiplier, cells), cells)(draws.mean[None])[0].astype(np.float32)
+
+    rule, *further = asked.rules
+    others, previews = {one: np.empty_like(layers.classes) for one in further}, []
+    for index, row in enumerate(rows):
+        cells = basis.cells(row.finest, LEAST_CELLS)
+        mean, clear = filtered(row.multiplier, cells), usable(cells, row.finest)
+        for one, classes in others.items():
+            layers.set_classes(index, verdicts.classes(one, index, mean), clear)
+            classes[index] = layers.classes[index]
+        level = None if brightness is None else cosines.resized(brightness, cells)
+        if row.background:
+            level = filtered(row.background, cells)
+            level = np.maximum(np.abs(level), np.abs(level + mean))
+        sd = cosines.resized(verdicts.rows[index].sd, cells)
+        layers.add_levels(index, verdicts.classes(rule, index, mean), clear, mean, sd, level, tracked=row.tracked)
+        if not layers.keeps_planes:
+            previews.append(layers.preview(cosines.resized(mean, layers.canvas.shape)))
+    arrays = {one.replace("-", "_"): classes for one, classes in others.items()}
+    return layers.result(
         method,
         legend=LEGEND,
-        arrays=others,
-        info={**info, **draws.notes, "rule": rules[0], "credibility": credibility, "draws": draws.count},
+        threshold=verdicts.band_widths(rule) if rule.startswith("band") else None,
+        arrays=arrays | ({"estimate_preview": np.array(previews)} if previews else {}),
+        info={**info, **draws.notes, "rule": rule, "credibility": asked.credibility, "draws": verdicts.count},
     )
-    return replace(found, threshold=verdicts.band_widths(rules[0])) if rules[0].startswith("band") else found
 
 
 def clear_of(depth: np.ndarray | None) -> Usable:

@@ -4,7 +4,7 @@ A derivative of order k is multiplied by the width to that power, so that all ha
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,9 @@ from solarseg_cli.scalespace.images.scene import Scene
 
 Order = tuple[int, int]  # of the derivative along rows (y) and along columns (x)
 Covariances = Mapping[tuple[Order, Order], float]  # a weighted sum of them
+Field = Callable[[slice], np.ndarray]  # makes those rows of a plane, so that a large one need never be held whole
 
+WHOLE = np.s_[:]
 LEVEL, DY, DX, DYY, DXY, DXX = (0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
 SHAPE_ORDERS = (DY, DX, DYY, DXY, DXX)
 # The Hessian's one scale (Godtliebsen, Marron and Chaudhuri 2004).
@@ -57,26 +59,28 @@ class Scale:
         count = min(math.ceil(REACH * size / (math.pi * width)) + 2, self.cells[axis])
         return cosines.response(taps, size, count, odd).astype(self.scene.residual.dtype)
 
-    def derivatives(self, orders: Sequence[Order], coefficients: np.ndarray) -> list[np.ndarray]:
+    def derivatives(self, orders: Sequence[Order], coefficients: np.ndarray) -> list[Field]:
         """Of any image of the scene's shape, on this scale's cells."""
-        fields = {}
+        down = {y: self._response(self.kernels[y], 0, self.width, y == 1) for y in {y for y, _ in orders}}
         across = {x: self._response(self.kernels[x], 1, self.width, x == 1) for x in {x for _, x in orders}}
-        for y in {y for y, _ in orders}:
-            down = self._response(self.kernels[y], 0, self.width, y == 1)
-            kept = coefficients[: len(down), : len(next(iter(across.values())))]
-            half = cosines.along(kept * down[:, None], self.cells[0], 0, y == 1)
-            for x in (x for own, x in orders if own == y):
-                fields[y, x] = cosines.along(half * across[x], self.cells[1], 1, x == 1)
-        return [fields[order] for order in orders]
+        kept = coefficients[: len(down[orders[0][0]]), : len(across[orders[0][1]])]
+        halves = {y: cosines.down(kept, factors[:, None], self.cells[0], y == 1) for y, factors in down.items()}
 
-    def of_scene(self, orders: Sequence[Order]) -> list[np.ndarray]:
-        fields, (_, down, across) = self.derivatives(orders, self.smoother.coefficients), self.scene.tilt
-        for order, field in zip(orders, fields, strict=True):
+        def field(y: int, x: int) -> Field:
+            return lambda rows: cosines.across(halves[y][rows], across[x], self.cells[1], x == 1)
+
+        return [field(*order) for order in orders]
+
+    def of_scene(self, orders: Sequence[Order]) -> list[Field]:
+        """With the plane that was taken off the image."""
+        rises = {DY: self.width * self.scene.tilt[1], DX: self.width * self.scene.tilt[2]}
+
+        def tilted(order: Order, field: Field) -> Field:
             if order == LEVEL:
-                field += self.scene.plane(self.cells)
-            elif order in (DY, DX):
-                field += self.width * (down if order == DY else across)
-        return fields
+                return lambda rows: self.scene.tilted(field(rows), self.cells, rows)
+            return (lambda rows: field(rows) + rises[order]) if order in rises else field
+
+        return list(map(tilted, orders, self.derivatives(orders, self.smoother.coefficients)))
 
     def _for_unit_noise(self, terms: Covariances, correlated: bool = True) -> float:
         model = self.scene.noise.correlation if correlated else None
@@ -96,20 +100,22 @@ class Scale:
         second, third = (self._for_unit_noise({((0, k), (0, k)): 1}) for k in (2, 3))
         return self.width * math.sqrt(2.5 * second / third)
 
-    def variance(self, terms: Covariances) -> np.ndarray | float:
+    def variance(self, terms: Covariances) -> Field:
         """Where the noise both varies and is correlated, it is taken to vary slowly."""
         noise, gain = self.scene.noise, self._for_unit_noise(terms)
         if isinstance(noise.variance, float):
-            return noise.variance * gain
+            return np.broadcast_to(self.scene.residual.dtype.type(noise.variance * gain), self.cells).__getitem__
         narrow = self.width / math.sqrt(2)  # a squared kernel
 
         def response(one: Order, other: Order, axis: int) -> np.ndarray:
             return self._response(self.kernels[one[axis]] * self.kernels[other[axis]], axis, narrow)
 
         down = np.array([weight * response(*pair, 0) for pair, weight in terms.items()])
-        multiplier = down.T @ np.array([response(*pair, 1) for pair in terms])
-        multiplier *= self.smoother.variance_coefficients[: len(multiplier), : multiplier.shape[1]]
-        variance = cosines.inverse(multiplier, self.cells)
         if noise.correlation:
-            variance *= gain / self._for_unit_noise(terms, correlated=False)
-        return np.maximum(variance, noise.floor * gain, out=variance)
+            down *= gain / self._for_unit_noise(terms, correlated=False)
+        across = np.array([response(*pair, 1) for pair in terms])
+        kept = self.smoother.variance_coefficients[: down.shape[1], : across.shape[1]]
+        # One term is a product of a factor for each axis; several need a factor for each coefficient.
+        first, second = (down.T, across[0]) if len(terms) == 1 else (down.T @ across, None)
+        half = cosines.down(kept, first, self.cells[0])
+        return lambda rows: np.maximum(cosines.across(half[rows], second, self.cells[1]), noise.floor * gain)

@@ -2,25 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Unpack
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
-from scipy.special import logsumexp
 
+from solarseg_cli.progress import progress
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import cosines, limits
-from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.gaussian import CELLS_PER_WIDTH, LEAST_CELLS
+from solarseg_cli.scalespace.images.layers import Canvas
+from solarseg_cli.scalespace.images.relief import Relief
 from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.penalty import shrinkage
 from solarseg_cli.scalespace.result import ScaleSpace
 
 TILE_PX, TILES = 64, 100  # the draws behind a threshold
+TILE = TILE_PX, TILE_PX
+NEIGHBOURS = np.s_[:-2], np.s_[1:-1], np.s_[2:]  # in an axis that has one more pixel at each end
 RULES = ("simulate-global", "simulate-row")
+
+Columns = slice | np.ndarray
 
 
 def _frequencies(shape: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -32,44 +37,60 @@ def _roughness(shape: Sequence[int]) -> np.ndarray:
     return (4 - 2 * np.cos(down) - 2 * np.cos(across)) ** 2
 
 
-def exact_variances(shape: Sequence[int], penalty: float) -> tuple[float, float, float]:
+@lru_cache(maxsize=256)
+def exact_variances(shape: tuple[int, ...], penalty: float) -> tuple[float, float, float]:
     """For unit noise on a periodic image: of the differences in y and in x, and the Hessian's squared scale."""
-    (down, across), spread = _frequencies(shape), shrinkage(_roughness(shape), penalty)
-    yy, xx, y2, x2 = 2 - 2 * np.cos(down), 2 - 2 * np.cos(across), np.sin(down) ** 2, np.sin(across) ** 2
-    hessian = (yy * yy / 3 + y2 * x2 + xx * xx / 3 + yy * xx) / 4
-    return float((y2 * spread).mean()), float((x2 * spread).mean()), float((hessian * spread).mean())
-
-
-def shape_of(padded: np.ndarray, variances: Sequence[float], noise: np.ndarray | float, width: float) -> Shape:
-    """Central and second differences of images that have one more pixel all round."""
-    rows = padded[..., 2:, :] - padded[..., :-2, :]
-    middle = 2 * padded[..., 1:-1, 1:-1]
-    dy, dx = rows[..., 1:-1] * (width / 2), (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]) * (width / 2)
-    return Shape(
-        dy,
-        dx,
-        (padded[..., 2:, 1:-1] + padded[..., :-2, 1:-1] - middle) * width**2,
-        (rows[..., 2:] - rows[..., :-2]) * (width**2 / 4),
-        (padded[..., 1:-1, 2:] + padded[..., 1:-1, :-2] - middle) * width**2,
-        (dy * dy / variances[0] + dx * dx / variances[1]) / (noise * width**2),
-        (noise * variances[2]) ** 0.5 * width**2,
+    down, across = (one.ravel() for one in _frequencies(shape))
+    rows, columns = (
+        np.array([w**0, np.sin(w) ** 2, 2 - 2 * np.cos(w), (2 - 2 * np.cos(w)) ** 2]) for w in (down, across)
+    )
+    means = rows @ shrinkage(_roughness(shape), penalty) @ columns.T / math.prod(shape)
+    return (
+        float(means[1, 0]),
+        float(means[0, 1]),
+        float(means[3, 0] / 3 + means[1, 1] + means[0, 3] / 3 + means[2, 2]) / 4,
     )
 
 
-def centred_draws(shape: cosines.Shape, penalty: float, count: int, seed: int) -> np.ndarray:
-    """For unit noise, less the mean over the image, and wrapped round by one pixel."""
-    sd = np.sqrt(shrinkage(_roughness(shape), penalty))[:, : shape[1] // 2 + 1]
+def differences(
+    above: np.ndarray, middle: np.ndarray, below: np.ndarray, left: Columns, centre: Columns, right: Columns
+) -> list[np.ndarray]:
+    """In y, x, yy, xy and xx, from rows and from the indices of columns, each with its two neighbours."""
+    rise = (below - above) / 2
+    west, east = middle[..., left], middle[..., right]
+    return [
+        rise[..., centre],
+        (east - west) / 2,
+        (above + below - 2 * middle)[..., centre],
+        (rise[..., right] - rise[..., left]) / 2,
+        east + west - 2 * middle[..., centre],
+    ]
+
+
+def _shape(fields: Sequence[np.ndarray], variances: Sequence[float], noise: np.ndarray, width: float) -> Shape:
+    dy, dx, dyy, dxy, dxx = (one * width**order for one, order in zip(fields, (1, 1, 2, 2, 2), strict=True))
+    wald = (dy * dy / variances[0] + dx * dx / variances[1]) / (noise * width**2)
+    return Shape(dy, dx, dyy, dxy, dxx, wald, np.sqrt(noise * (variances[2] * width**4)))
+
+
+@lru_cache(maxsize=1)
+def _white(seed: int) -> np.ndarray:
+    return fft.rfft2(np.random.default_rng(seed).standard_normal((TILES, TILE_PX, TILE_PX)).astype(np.float32))
+
+
+def centred_draws(penalty: float, seed: int) -> list[np.ndarray]:
+    """The differences of periodic tiles, for unit noise."""
+    sd = np.sqrt(shrinkage(_roughness(TILE), penalty))[:, : TILE_PX // 2 + 1].astype(np.float32)
     sd[0, 0] = 0
-    white = np.random.default_rng(seed).standard_normal((count, *shape))
-    return np.pad(fft.irfft2(fft.rfft2(white) * sd, shape), ((0, 0), (1, 1), (1, 1)), "wrap")
+    tiles = np.pad(fft.irfft2(_white(seed) * sd, TILE), ((0, 0), (1, 1), (1, 1)), "wrap")
+    return differences(*(tiles[:, part] for part in NEIGHBOURS), *NEIGHBOURS)  # type: ignore[call-arg]
 
 
 @lru_cache(maxsize=256)
 def _gumbel(penalty: float, seed: int) -> np.ndarray:
     """(statistic, location and scale) of the maxima over a tile. Curvature is squared, to give it such a tail."""
-    tile = TILE_PX, TILE_PX
-    shape = shape_of(centred_draws(tile, penalty, TILES, seed), exact_variances(tile, penalty), 1.0, 1.0)
-    maxima = np.array([shape.wald.max(axis=(1, 2)), shape.statistic.max(axis=(1, 2)) ** 2])
+    shape = _shape(centred_draws(penalty, seed), exact_variances(TILE, penalty), np.ones(1, np.float32), 1.0)
+    maxima = np.array([shape.wald.max(axis=(1, 2)), shape.statistic.max(axis=(1, 2)) ** 2], float)
     scale = maxima.std(axis=1, ddof=1) * math.sqrt(6) / math.pi
     return np.column_stack([maxima.mean(axis=1) - np.euler_gamma * scale, scale])
 
@@ -82,11 +103,38 @@ def _thresholds(scene: Scene, significance: float, whole: bool, seed: int) -> li
     for location, scale in fits.transpose(1, 2, 0):
 
         def expected(level: float, location: np.ndarray = location, scale: np.ndarray = scale) -> float:
-            return float(logsumexp((location - level) / scale, b=tiles))
+            return float(np.logaddexp.reduce((location - level) / scale + np.log(tiles)))
 
         by_row = location + scale * (np.log(tiles) - allowed)
         found.append(np.full(len(tiles), limits.where_falls_to(expected, allowed)) if whole else by_row)
     return [found[0], np.sqrt(found[1])]
+
+
+def _shape_of_rows(scene: Scene, smooth: np.ndarray, noise: np.ndarray, width: float, part: slice) -> Shape:
+    """At the pixels nearest to the cells of the lattice that ``noise`` is on. The borders are mirrors."""
+    rows, columns = _nearest(scene.shape, noise.shape)
+    near = (np.pad(smooth.take(rows[part] + k, 0, mode="clip"), ((0, 0), (1, 1)), "edge") for k in (-1, 0, 1))
+    beside = NEIGHBOURS if len(columns) == scene.shape[1] else (columns, columns + 1, columns + 2)
+    fields = [one.astype(noise.dtype, order="C") for one in differences(*near, *beside)]  # type: ignore[call-arg]
+    fields[0] += scene.tilt[1]
+    fields[1] += scene.tilt[2]
+    mirrored = [min(2 * side, max(256, round(8 * width))) for side in scene.shape]  # beyond, the variances settle
+    return _shape(fields, exact_variances(tuple(mirrored), width**4), noise[part], width)
+
+
+def _nearest(shape: Sequence[int], cells: Sequence[int]) -> list[np.ndarray]:
+    return [np.rint(cosines.centres(*sizes)).astype(np.intp) for sizes in zip(shape, cells, strict=True)]
+
+
+def _noise_near(scene: Scene, coefficients: np.ndarray | float, width: float) -> np.ndarray:
+    """The mean variance within about a width, on that width's lattice."""
+    cells = cosines.lattice(scene.shape, width / CELLS_PER_WIDTH, LEAST_CELLS)
+    if not isinstance(coefficients, np.ndarray):
+        return np.full(cells, coefficients, scene.residual.dtype)
+    bell = np.exp(
+        -np.minimum(np.sqrt(cosines.roughness(scene.shape, cells), dtype=coefficients.dtype) * width**2 / 2, 30)
+    )
+    return np.maximum(cosines.inverse(coefficients, bell, cells), scene.noise.floor)
 
 
 def bmula(
@@ -96,24 +144,20 @@ def bmula(
     checks.one_of("threshold", threshold, RULES)
     checks.share("significance", significance)
     scene = make_scene(as_image(image), options)
-    layers = Layers(Canvas.of(scene), scene.widths, SHAPE_KINDS, options)
     found = _thresholds(scene, significance, threshold == RULES[0], options.get("seed", 0))
-    # Second differences of a wide smooth need double precision.
-    coefficients, roughness = cosines.forward(scene.residual.astype(float)), cosines.roughness(scene.shape)
-    noise, plane = scene.noise.per_pixel(), scene.plane(scene.shape)
+    relief, noise = Relief(Canvas.of(scene), scene.widths, found, options), scene.noise.per_pixel()
     if scene.noise.correlation:  # white noise with as much power at the scales that are kept
         noise = noise * float(scene.noise.correlation.table.sum())
-    noises = None if isinstance(noise, float) else cosines.forward(noise)
-    for row, width in enumerate(scene.widths.tolist()):
-        smooth = cosines.inverse(coefficients * shrinkage(roughness, width**4), scene.shape)
-        if noises is not None:
-            near = np.exp(-np.minimum(np.sqrt(roughness) * width**2 / 2, 30)).astype(noises.dtype)
-            noise = np.maximum(cosines.inverse(noises * near, scene.shape), scene.noise.floor)
-        padded = cv2.copyMakeBorder(smooth, 1, 1, 1, 1, cv2.BORDER_REFLECT)
-        padded += np.add.outer(*(rise * np.arange(n + 2) for rise, n in zip(scene.tilt[1:], scene.shape, strict=True)))
-        mirrored = [min(2 * side, max(256, round(8 * width))) for side in scene.shape]  # beyond, the variances settle
-        shape = shape_of(padded, exact_variances(mirrored, width**4), noise, width)
-        usable = scene.usable(scene.shape, width)
-        layers.add_shapes(row, smooth + plane, shape, usable, (float(found[0][row]), float(found[1][row])))
-    info = scene.describe() | {"threshold": threshold, "significance": significance}
-    return layers.shape_result("bmula", found, scene.residual + plane, **info)
+    noises = cosines.forward(noise) if isinstance(noise, np.ndarray) else noise
+    # Second differences of a wide smooth need double precision.
+    coefficients, roughness = cosines.forward(scene.residual.astype(float)), cosines.roughness(scene.shape)
+    with progress(len(scene.widths), "scale") as advance:
+        for row, width in enumerate(scene.widths.tolist()):
+            smooth = cosines.inverse(coefficients, shrinkage(roughness, width**4), scene.shape)
+            near = _noise_near(scene, noises, width)
+            cells, (rows, columns) = (len(near), near.shape[1]), _nearest(scene.shape, near.shape)
+            level = scene.tilted(smooth[rows].take(columns, 1).astype(near.dtype), cells)
+            relief.add(row, level, partial(_shape_of_rows, scene, smooth, near, width), scene.usable(cells, width))
+            del smooth
+            advance(1)
+    return relief.finished("bmula", scene.levels(), **scene.describe(), threshold=threshold, significance=significance)

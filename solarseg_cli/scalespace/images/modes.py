@@ -1,7 +1,7 @@
 """Feature significance: the modes of a density in up to four dimensions (Duong et al. 2008)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -11,21 +11,20 @@ from scipy.special import chdtrc, chdtri
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.images.clouds import binned, complete_rows, convolved
+from solarseg_cli.scalespace.images.clouds import DRAWN_POINTS, binned, column_names, complete_rows, convolved
 from solarseg_cli.scalespace.images.layers import PLANE_CELLS
 from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.images.shapes import PEAK, SLOPE
 from solarseg_cli.scalespace.images.summits import Summits
+from solarseg_cli.scalespace.images.truncation import Inside
 from solarseg_cli.scalespace.result import MIN_ESS, SPARSE, UNDECIDED, Axis, ScaleSpace
 
 LEGEND = {UNDECIDED: "undecided", SLOPE: "slope", SPARSE: "too sparse", PEAK: "modal region"}
 NODES = {1: 401, 2: 151, 3: 51, 4: 25}  # a side, by dimension
-MAX_NODES, COMPONENTS, DRAWN_POINTS = 4_000_000, 3, 5000
+MAX_NODES, COMPONENTS = 4_000_000, 3
 RULES = ("global", "hochberg")
 MARGIN, CUT = 3.7, 4  # bandwidths: of the grid beyond the data, and of a kernel plus its order, as in R's feature
 FURTHEST_SD, WIDEST = 8, 0.85  # our choices: of the default grid, and the largest default bandwidth
-
-Inside = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ def features(
     checks.one_of("threshold", threshold, RULES)
     checks.share("significance", significance)
     (points,) = complete_rows(points)
-    names = list(names or (f"x{k + 1}" for k in range(points.shape[1])))
+    names = column_names(names, points.shape[1])
     origin, axes = _projection(points, components)
     at, d = (points - origin) @ axes, axes.shape[1]
     scales = at.std(axis=0, ddof=1) if units is None else np.resize(np.asarray(units, float), d)

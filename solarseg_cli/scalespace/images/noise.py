@@ -44,8 +44,9 @@ class Noise:
         takes that of its surroundings."""
         if not self.counted:
             return self.variance
-        near = np.maximum(cv2.GaussianBlur(self.variance, (9, 9), 1.5), self.floor)
-        return np.maximum(near, np.minimum(cv2.blur(near, (13, 13)), 1.5 * near))
+        near = cv2.GaussianBlur(self.variance, (9, 9), 1.5)
+        around = cv2.blur(np.maximum(near, self.floor, out=near), (13, 13))
+        return np.clip(around, near, 1.5 * near, out=around)
 
     def per_pixel(self) -> np.ndarray | float:
         """For drawing single pixels. A high count keeps its own variance, which allows for the long upper tail."""

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, log_ndtr
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, thresholds
-from solarseg_cli.scalespace.images.clouds import complete_rows
+from solarseg_cli.scalespace.images.clouds import column_names, complete_rows
 from solarseg_cli.scalespace.images.truncation import Inside, normal_scores
 from solarseg_cli.scalespace.result import UNDECIDED, UP, Axis, Columns, ScaleSpace
 from solarseg_cli.threads import spans
@@ -86,7 +86,7 @@ def multinormal(
     groups: ArrayLike | None = None,
     *,
     names: Sequence[str] | None = None,
-    widths: Sequence[int] | None = None,
+    windows: Sequence[int] | None = None,
     significance: float = 0.05,
     threshold: str = "global",
     inside: Inside | None = None,
@@ -104,9 +104,9 @@ def multinormal(
     if count > MAX_COLUMNS:
         raise BadInputError(f"there are {count:,} columns; the limit is {MAX_COLUMNS:,}")
     usual = 2 * np.geomspace(1, (count + 1) // 2, int(math.log2(count) * 1.3) + 1).round() - 1
-    scales = np.unique(usual if widths is None else widths).astype(int)
+    scales = np.unique(usual if windows is None else windows).astype(int)
     if not len(scales) or len(scales) > MAX_WIDTHS or (scales % 2 == 0).any() or scales[0] < 1:
-        raise UsageError(f"the widths must be up to {MAX_WIDTHS} odd numbers")
+        raise UsageError(f"the windows must be up to {MAX_WIDTHS} odd numbers")
     centred, sizes = points - points.mean(axis=0), [len(points)]
     if kept:
         _, codes, counts = np.unique(kept[0], return_inverse=True, return_counts=True)
@@ -128,7 +128,7 @@ def multinormal(
         "fdr": np.array([thresholds.step_up(row, significance) for row in p]),
     }
     flags = {rule: (p <= level[:, None]).astype(np.int8) for rule, level in levels.items()}
-    names = list(names or (f"x{k + 1}" for k in range(count)))
+    names = column_names(names, count)
     return ScaleSpace(
         "multinormal",
         flags[threshold],

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace.images.clouds import DRAWN_POINTS
 from solarseg_cli.scalespace.images.cosines import Shape
 from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.result import Axis, ScaleSpace
 
-MAX_CELLS_A_SIDE, DRAWN_POINTS = 1024, 5000
+MAX_CELLS_A_SIDE = 1024
 LIKE_UNITS = 4  # our choice: axes whose ranges are within this factor are taken to share a unit
 
 Limits = tuple[float, float, float, float]  # of x, then of y

@@ -9,8 +9,9 @@ from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import gaussian as g
 from solarseg_cli.scalespace.images import limits as rules
 from solarseg_cli.scalespace.images.clouds import binned, complete_rows, convolved
-from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.layers import Canvas
 from solarseg_cli.scalespace.images.plots import Limits, plot_over
+from solarseg_cli.scalespace.images.relief import Relief
 from solarseg_cli.scalespace.images.scene import MIN_WIDTH_PX, Options, default_widths
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
@@ -46,8 +47,9 @@ class _Density:
             )
             return np.maximum(own, steady * even * self.smooth + 1e-60) / (self.total - 1)
 
-        wald = sum(means[order] ** 2 / variance({(order, order): 1}) for order in (g.DY, g.DX))
-        return Shape(*means.values(), np.asarray(wald), np.sqrt(variance(g.HESSIAN_SCALE)))  # type: ignore[call-arg]
+        dy, dx, dyy, dxy, dxx = means.values()
+        wald = dy**2 / variance({(g.DY, g.DY): 1}) + dx**2 / variance({(g.DX, g.DX): 1})
+        return Shape(dy, dx, dyy, dxy, dxx, wald, np.sqrt(variance(g.HESSIAN_SCALE)))
 
 
 def s3_points(
@@ -67,7 +69,6 @@ def s3_points(
     plot = plot_over(points, CELLS, MARGIN, cells, limits)
     widths = default_widths(2.6 * max(plot.shape), 2) if bandwidths is None else plot.widths(bandwidths, MIN_WIDTH_PX)
     counts = binned(points[:, ::-1], [plot.y, plot.x])
-    layers = Layers(Canvas.whole(plot.shape), widths, SHAPE_KINDS, Options(min_contrast=min_contrast, planes=planes))
     blocks = np.zeros(len(widths))
     for row, width in enumerate(widths.tolist()):
         ess = _Density(counts, width).ess
@@ -75,9 +76,9 @@ def s3_points(
             published = tested.size / tested.mean()
             blocks[row] = published if threshold == "blocks" else tested.size / (2 * math.pi * width**2)
     found = rules.for_rows([rules.GRADIENT, rules.CURVATURE], blocks, threshold, significance, lambda: blocks)
+    relief = Relief(Canvas.whole(plot.shape), widths, found, Options(min_contrast=min_contrast, planes=planes))
     for row, width in enumerate(widths.tolist()):
         density = _Density(counts, width)
-        shape = density.shape(steady=threshold.startswith("field"))
-        layers.add_shapes(row, density.smooth, shape, density.ess >= MIN_ESS, (found[0][row], found[1][row]))
-        layers.keep(row, ess=density.ess)
-    return plot.label(layers.shape_result("s3", found, counts, threshold=threshold, significance=significance), points)
+        relief.add(row, density.smooth, density.shape(threshold.startswith("field")).rows, density.ess >= MIN_ESS)
+        relief.keep(row, ess=density.ess)
+    return plot.label(relief.finished("s3", counts, threshold=threshold, significance=significance), points)

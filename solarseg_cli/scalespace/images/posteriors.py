@@ -12,11 +12,11 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import penalty
 from solarseg_cli.scalespace.images import cosines
 from solarseg_cli.scalespace.images.scene import Scene
+from solarseg_cli.scalespace.images.spread import Spread
 from solarseg_cli.threads import spans
 
-DRAWS = 200
 BATCH_PIXELS = 1 << 17  # so that a batch stays in the processor's cache
-MAX_DRAWN_PIXELS = 1e10  # pixels times draws
+MAX_DRAWN_PIXELS, MAX_SOLVED_PIXELS = 1e10, 1024**2  # pixels times draws; and pixels, if each draw is solved for
 MOST_COEFFICIENTS = 1 << 16  # from which the prior's weight is chosen
 TOLERANCE, MAX_STEPS = 1e-3, 1000  # of conjugate gradients; the error is in posterior deviations
 
@@ -28,50 +28,46 @@ class Draws:
     """A posterior as its mean and batches of deviations from that, both as coefficients."""
 
     mean: np.ndarray
-    deviations: Callable[[], Iterator[np.ndarray]]  # the same on every call
-    count: int
+    deviations: Callable[[int], Iterator[np.ndarray]]  # so many, and the same on every call
+    spread: Spread | None = None  # if there is a formula for it
     notes: dict[str, Any] = field(default_factory=dict)
 
 
 def batches(count: int, pixels: int) -> list[slice]:
-    if count < 20:
-        raise UsageError(f"credibility needs at least 20 draws, not {count}")
     if count * pixels > MAX_DRAWN_PIXELS:
         raise UsageError(f"{count:,} draws of {pixels:,} pixels are too many; use a cutout, or fewer draws")
     return spans(count, BATCH_PIXELS // pixels)
 
 
-def seeded(mean: np.ndarray, sample: Sampler, count: int, seed: int, **notes: Any) -> Draws:
-    parts = batches(count, mean.size)
-
-    def deviations() -> Iterator[np.ndarray]:
+def seeded(sample: Sampler, pixels: int, seed: int) -> Callable[[int], Iterator[np.ndarray]]:
+    def deviations(count: int) -> Iterator[np.ndarray]:
         random = np.random.default_rng(seed)
-        return (sample(random, part.stop - part.start) for part in parts)
+        return (sample(random, part.stop - part.start) for part in batches(count, pixels))
 
-    return Draws(mean, deviations, count, notes)
+    return deviations
 
 
-def given(samples: np.ndarray, forward: Callable[[np.ndarray], np.ndarray]) -> Draws:
+def given(samples: np.ndarray, mean: np.ndarray, forward: Callable[[np.ndarray], np.ndarray]) -> Draws:
     """Someone else's draws, as (draw, row, column). They may be a file mapped into memory."""
-    parts, mean = batches(len(samples), samples[0].size), samples.mean(axis=0, dtype=float)
     if not np.isfinite(mean).all():
         raise BadInputError("the draws have missing values")
-    return Draws(forward(mean), lambda: (forward((samples[p] - mean).astype(np.float32)) for p in parts), len(samples))
+    return Draws(
+        forward(mean),
+        lambda count: (forward((samples[p] - mean).astype(np.float32)) for p in batches(count, mean.size)),
+    )
 
 
-def whole_image(scene: Scene) -> np.ndarray:
-    return scene.residual + scene.plane(scene.shape)
-
-
-def flat(scene: Scene, forward: Callable[[np.ndarray], np.ndarray], count: int, seed: int) -> Draws:
+def flat(scene: Scene, forward: Callable[[np.ndarray], np.ndarray], seed: int) -> Draws:
     """With no prior, the truth is the image plus its noise."""
-    sd = np.sqrt(scene.noise.per_pixel()).astype(np.float32)
-    return seeded(
-        forward(whole_image(scene).astype(float)),
-        lambda random, size: forward(scene.noise.draw(random, sd, (size, *scene.shape))),
-        count,
-        seed,
-        prior=0.0,
+    variance, model = scene.noise.per_pixel(), scene.noise.correlation
+    sd = np.sqrt(variance).astype(np.float32)
+    return Draws(
+        forward(scene.levels().astype(float)),
+        seeded(
+            lambda random, size: forward(scene.noise.draw(random, sd, (size, *scene.shape))), scene.residual.size, seed
+        ),
+        Spread(scene.shape, variance, model.gains(scene.shape) if model else None),
+        {"prior_weight": 0.0},
     )
 
 
@@ -100,7 +96,7 @@ def solver(precision: np.ndarray, weight: float) -> Callable[[np.ndarray], np.nd
     diagonal = 1 / (precision + 20 * weight if by_diagonal else precision.mean() + weight * cosines.roughness(shape))
 
     def eased(images: np.ndarray) -> np.ndarray:
-        return images * diagonal if by_diagonal else cosines.inverse(cosines.forward(images) * diagonal, shape)
+        return images * diagonal if by_diagonal else cosines.inverse(cosines.forward(images), diagonal, shape)
 
     def dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.einsum("dij,dij->d", one, other)[:, None, None] + 1e-300
@@ -117,12 +113,12 @@ def solver(precision: np.ndarray, weight: float) -> Callable[[np.ndarray], np.nd
             left -= step * pushed
             size, before = dot(left, better := eased(left)), size
             direction = better + size / before * direction
-        raise BadInputError("the noise varies too much for a prior of this weight; use a smaller --prior")
+        raise BadInputError("the noise varies too much for a prior of this weight; use a smaller --prior-weight")
 
     return solve
 
 
-def _uneven(scene: Scene, image: np.ndarray, weight: float, count: int, seed: int) -> Draws:
+def _uneven(scene: Scene, image: np.ndarray, weight: float, seed: int) -> Draws:
     """Each draw solves the normal equations with noise added to the data and to the prior."""
     precision, tau = 1 / np.asarray(scene.noise.per_pixel(), float), weight / scene.noise.typical_sd**2
     solve = solver(precision, tau)
@@ -131,31 +127,38 @@ def _uneven(scene: Scene, image: np.ndarray, weight: float, count: int, seed: in
         data, prior = random.standard_normal((2, size, *scene.shape))
         return cosines.forward(solve(np.sqrt(precision) * data + math.sqrt(tau) * _laplacian(prior)).astype(np.float32))
 
-    return seeded(cosines.forward(solve((precision * image)[None])[0]), sample, count, seed, prior=weight)
+    mean = cosines.forward(solve((precision * image)[None])[0])
+    return Draws(mean, seeded(sample, image.size, seed), notes={"prior_weight": weight})
 
 
-def posterior(scene: Scene, prior: float | str | None, count: int, seed: int) -> Draws:
-    """``prior`` weighs the roughness against the noise; "auto" takes the weight of the largest marginal likelihood.
+def posterior(scene: Scene, weight: float | str | None, seed: int) -> Draws:
+    """``weight`` is that of the roughness against the noise; "auto" takes that of the largest marginal likelihood.
 
     By default it is that for even, independent noise, and otherwise 0.
     """
     even = isinstance(scene.noise.variance, float)
-    if prior == 0 or (prior is None and (scene.noise.correlation or not even)):
-        return flat(scene, cosines.forward, count, seed)
+    if weight == 0 or (weight is None and (scene.noise.correlation or not even)):
+        return flat(scene, cosines.forward, seed)
+    if weight not in (None, "auto") and (isinstance(weight, str) or not 0 < float(weight or 0) < math.inf):
+        raise UsageError(f"the prior's weight must be auto or a number from 0 up, not {weight!r}")
     if scene.noise.correlation:
-        raise UsageError("correlated noise takes no prior; use --prior 0")
-    image = whole_image(scene)
-    model = _student(scene, image, None if prior in (None, "auto") else float(prior or 0))
+        raise UsageError("correlated noise takes no prior; use --prior-weight 0")
+    if not even and scene.residual.size > MAX_SOLVED_PIXELS:
+        raise UsageError("under noise that varies, a prior takes up to 1024² pixels; use a cutout, or --prior-weight 0")
+    image = scene.levels()
+    model = _student(scene, image, None if weight in (None, "auto") else float(weight or 0))
     if not even:
-        return _uneven(scene, image, model.penalty, count, seed)
-    back = 1 / cosines.orthonormal(scene.shape)
+        return _uneven(scene, image, model.penalty, seed)
+    back, dof, variance = 1 / cosines.orthonormal(scene.shape), model.dof, model.noise_variance
     # As Posterior.draw, in single precision and about the mean.
-    sd = (np.sqrt(model.noise_variance * penalty.shrinkage(model.roughness, model.penalty)) * back).astype(np.float32)
+    gains = np.sqrt(penalty.shrinkage(model.roughness, model.penalty)).astype(np.float32)
+    sd = (gains * back * math.sqrt(variance)).astype(np.float32)
 
     def sample(random: np.random.Generator, size: int) -> np.ndarray:
         noise = random.standard_normal((size, *scene.shape), np.float32)
         noise *= sd
-        noise *= np.sqrt(model.dof / random.chisquare(model.dof, (size, 1, 1))).astype(np.float32)
+        noise *= np.sqrt(dof / random.chisquare(dof, (size, 1, 1))).astype(np.float32)
         return noise
 
-    return seeded(model.mean * back, sample, count, seed, prior=model.penalty)
+    spread = Spread(scene.shape, variance * dof / (dof - 2), gains)
+    return Draws(model.mean * back, seeded(sample, image.size, seed), spread, {"prior_weight": model.penalty})

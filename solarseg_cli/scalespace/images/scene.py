@@ -54,10 +54,16 @@ class Scene:
     def shape(self) -> cosines.Shape:
         return self.residual.shape[0], self.residual.shape[1]
 
-    def plane(self, cells: cosines.Shape) -> np.ndarray:
+    def tilted(self, field: np.ndarray, cells: cosines.Shape, part: slice = np.s_[:]) -> np.ndarray:
+        """Those rows of a lattice with the plane put back, in place."""
         rows, columns = (cosines.centres(size, count) for size, count in zip(self.shape, cells, strict=True))
-        dtype = self.residual.dtype
-        return np.add.outer((self.tilt[0] + self.tilt[1] * rows).astype(dtype), (self.tilt[2] * columns).astype(dtype))
+        field += (self.tilt[0] + self.tilt[1] * rows[part, None]).astype(field.dtype)
+        field += (self.tilt[2] * columns).astype(field.dtype)
+        return field
+
+    def levels(self) -> np.ndarray:
+        """The image, in ``unit``."""
+        return self.tilted(self.residual.copy(), self.shape)
 
     def usable(self, cells: cosines.Shape, width: float) -> np.ndarray:
         clear = gaps.clear_of_borders(self.shape, cells, width)
@@ -73,13 +79,17 @@ class Scene:
         return {"noise": self.noise.name, "noise_parameters": parameters}
 
 
+def check_size(shape: tuple[int, ...]) -> None:
+    if min(shape) < MIN_SIDE_PX or math.prod(shape) > MAX_PIXELS:
+        rows, columns = shape
+        raise BadInputError(f"the image is {columns} x {rows}; sides start at {MIN_SIDE_PX}, and 8192² is the most")
+
+
 def as_image(given: ArrayLike) -> np.ndarray:
     masked: Any = np.ma.asarray(given)
     if masked.ndim != 2 or masked.dtype.kind not in "biuf":
         raise BadInputError(f"an image is a 2-D array of real numbers, not {masked.ndim}-D of {masked.dtype}")
-    if min(masked.shape) < MIN_SIDE_PX or masked.size > MAX_PIXELS:
-        rows, columns = masked.shape
-        raise BadInputError(f"the image is {columns} x {rows}; sides start at {MIN_SIDE_PX}, and 8192² is the most")
+    check_size(masked.shape)
     return np.ma.filled(masked.astype(np.result_type(masked.dtype, np.float32).type, copy=False), np.nan)
 
 
@@ -111,7 +121,9 @@ def _known_noise(name: str, level: np.ndarray, crop: Window, unit: float, option
     if name == "poisson":
         gain, read = options.get("gain", 1.0), options.get("read_noise", 0.0)
         floor, parameters = (read / unit) ** 2, {"gain": float(gain), "read_noise": float(read)}
-        variance = level[crop] / unit * (gain / unit) + floor
+        variance = level[crop] / unit
+        variance *= gain / unit
+        variance += floor
         # With no read noise, a window with no photon has the variance of a tenth of one per pixel.
         return Noise(name, variance, floor or 0.1 * (gain / unit) ** 2, True, parameters=parameters)
     if options.get("error") is None:

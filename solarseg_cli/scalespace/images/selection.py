@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace.credibility import credible
-from solarseg_cli.scalespace.images.clouds import complete_rows
+from solarseg_cli.scalespace.images.clouds import column_names, complete_rows
 from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.result import DOWN, UNDECIDED, UP, Axis, Columns, ScaleSpace
 
@@ -58,7 +58,7 @@ def lasso(
     x, y = complete_rows(x, y)
     if not np.ptp(y):
         raise BadInputError("y is constant")
-    names = list(names or (f"x{k + 1}" for k in range(x.shape[1])))
+    names = column_names(names, x.shape[1])
     x, y = x - x.mean(axis=0), y - y.mean()
     x /= (lengths := np.linalg.norm(x, axis=0))
     largest = max(2 * float(np.abs(y @ x).max()), 1e-9 * float(np.linalg.norm(y)))

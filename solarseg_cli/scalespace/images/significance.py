@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -13,7 +14,8 @@ from solarseg_cli.progress import progress
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import cosines, limits
 from solarseg_cli.scalespace.images import gaussian as g
-from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.layers import Canvas
+from solarseg_cli.scalespace.images.relief import Relief
 from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
@@ -42,20 +44,28 @@ def blocks_of(scales: Sequence[g.Scale]) -> np.ndarray:
     return np.array([limits.tested_area(s.scene, s.width) / (2 * math.pi * s.noise_width**2) for s in scales])
 
 
-def _shaper(scale: g.Scale) -> Callable[..., Shape]:
-    down, across = (scale.variance({(order, order): 1}) for order in (g.DY, g.DX))
-    sd = scale.variance(g.HESSIAN_SCALE) ** 0.5
-    return lambda dy, dx, *hessian: Shape(dy, dx, *hessian, dy * dy / down + dx * dx / across, sd)  # type: ignore[call-arg]
+def _variances(scale: g.Scale) -> list[g.Field]:
+    return [scale.variance(terms) for terms in ({(g.DY, g.DY): 1}, {(g.DX, g.DX): 1}, g.HESSIAN_SCALE)]
+
+
+def _shape(derivatives: Sequence[g.Field], variances: Sequence[g.Field], rows: slice) -> Shape:
+    (dy, dx, dyy, dxy, dxx), (down, across, bent) = ([one(rows) for one in own] for own in (derivatives, variances))
+    return Shape(dy, dx, dyy, dxy, dxx, dy * dy / down + dx * dx / across, np.sqrt(bent))
 
 
 def _statistics(scale: g.Scale) -> Statistics:
-    shaper = _shaper(scale)
+    variances = [field(g.WHOLE).__getitem__ for field in _variances(scale)]  # made once for all draws
 
     def statistics(coefficients: np.ndarray) -> Sequence[np.ndarray]:
-        shape = shaper(*scale.derivatives(g.SHAPE_ORDERS, coefficients))
+        shape = _shape(scale.derivatives(g.SHAPE_ORDERS, coefficients), variances, g.WHOLE)
         return shape.wald, shape.statistic
 
     return statistics
+
+
+def _add_scale(relief: Relief, row: int, scale: g.Scale) -> None:
+    fields, usable = scale.of_scene([g.LEVEL, *g.SHAPE_ORDERS]), scale.scene.usable(scale.cells, scale.width)
+    relief.add(row, fields[0](g.WHOLE), partial(_shape, fields[1:], _variances(scale)), usable)
 
 
 def _padded_with_zeros(scene: Scene) -> tuple[Scene, np.ndarray]:
@@ -87,19 +97,18 @@ def s3(
     significance: float = 0.05,
     threshold: str = "field",
     resamples: int = limits.RESAMPLES,
-    border: str = "trim",
+    boundary: str = "trim",
     **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where the smoothed image slopes, and where it has a peak, ridge, saddle, valley or hole.
 
-    Nothing is tested within three bandwidths of the border, unless ``border="mean"``, which continues the image
+    Nothing is tested within three bandwidths of the border, unless ``boundary="mean"``, which continues the image
     with its mean as Marron's software does.
     """
-    checks.one_of("border", border, ("trim", "mean"))
-    scene, blocks = make_scene(as_image(image), options, level_only=border == "mean"), None
-    if border == "mean":
+    checks.one_of("boundary", boundary, ("trim", "mean"))
+    scene, blocks = make_scene(as_image(image), options, level_only=boundary == "mean"), None
+    if boundary == "mean":
         scene, blocks = _padded_with_zeros(scene)
-    layers = Layers(Canvas.of(scene), scene.widths, SHAPE_KINDS, options)
     smoother = g.Smoother(scene)
     scales = [g.Scale(smoother, width) for width in scene.widths.tolist()]
     found = limits.for_rows(
@@ -109,13 +118,9 @@ def s3(
         significance,
         lambda: null_maxima(scales, _statistics, resamples, options.get("seed", 0)),
     )
+    relief = Relief(Canvas.of(scene), scene.widths, found, options)
     with progress(len(scales), "scale") as advance:
         for row, scale in enumerate(scales):
-            smooth, *derivatives = scale.of_scene([g.LEVEL, *g.SHAPE_ORDERS])
-            usable = scene.usable(scale.cells, scale.width)
-            own = float(found[0][row]), float(found[1][row])
-            layers.add_shapes(row, smooth, _shaper(scale)(*derivatives), usable, own)
-            del smooth, derivatives
+            _add_scale(relief, row, scale)
             advance(1)
-    info = scene.describe() | {"threshold": threshold, "significance": significance}
-    return layers.shape_result("s3", found, scene.residual + scene.plane(scene.shape), **info)
+    return relief.finished("s3", scene.levels(), **scene.describe(), threshold=threshold, significance=significance)

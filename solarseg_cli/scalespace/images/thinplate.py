@@ -14,9 +14,10 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import limits as rules
 from solarseg_cli.scalespace.images.clouds import complete_rows
-from solarseg_cli.scalespace.images.layers import SHAPE_KINDS, Canvas, Layers
+from solarseg_cli.scalespace.images.layers import Canvas
 from solarseg_cli.scalespace.images.plots import Limits, Plot, plot_over
 from solarseg_cli.scalespace.images.radial import QUADRATIC, Basis, spread_out
+from solarseg_cli.scalespace.images.relief import Relief
 from solarseg_cli.scalespace.images.scene import Options
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
@@ -160,17 +161,18 @@ def scattered(
     laws = [rules.GRADIENT, rules.CURVATURE]
     found = rules.for_rows(laws, widths, threshold, significance, lambda: np.transpose(maxima, (1, 2, 0)))
 
-    def spread(own: np.ndarray | float, fill: float = 0.0) -> np.ndarray:
+    def spread(own: np.ndarray, fill: float = 0.0) -> np.ndarray:
         plane = np.full(plot.shape, fill, float)
         plane[tested] = own
         return plane
 
-    canvas = Canvas(plot.shape, Canvas.whole(plot.shape).window, None, unit * noise, 1.0)
-    layers = Layers(canvas, widths, SHAPE_KINDS, Options(min_contrast=min_contrast, planes=True))
+    canvas = Canvas.whole(plot.shape, unit=unit * noise, least_level=1.0)
+    relief = Relief(canvas, widths, found, Options(min_contrast=min_contrast, planes=True))
     for row, (smooth, s) in enumerate(fits):
-        shape = Shape(*map(spread, (s.dy, s.dx, s.dyy, s.dxy, s.dxx, s.wald)), spread(s.sd, 1))  # type: ignore[call-arg]
-        layers.add_shapes(row, spread(smooth / noise, np.nan), shape, tested, (found[0][row], found[1][row]))
+        dy, dx, dyy, dxy, dxx, wald = map(spread, (s.dy, s.dx, s.dyy, s.dxy, s.dxx, s.wald))
+        shape = Shape(dy, dx, dyy, dxy, dxx, wald, spread(s.sd, 1))
+        relief.add(row, spread(smooth / noise, np.nan), shape.rows, tested)
     info = {"noise": "given" if errors else "constant" if family == "gaussian" else family, "knots": len(knots)}
     picture = spread(fits[0][0] / noise, np.nan)
-    result = layers.shape_result("scattered", found, picture, threshold=threshold, significance=significance, **info)
+    result = relief.finished("scattered", picture, threshold=threshold, significance=significance, **info)
     return plot.label(result, points, y * unit)

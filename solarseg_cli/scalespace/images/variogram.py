@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from scipy import fft
 
 from solarseg_cli.errors import BadInputError
 
@@ -49,11 +51,22 @@ class Correlation:
         lags = np.arange(-reach, reach + 1)
         return self.at(np.hypot(lags, lags[:, None]))
 
+    def gains(self, shape: tuple[int, int]) -> np.ndarray:
+        """The factors on an image's cosine coefficients that give white noise this correlation."""
+        table = self.table
+        lags = np.arange(len(table)) - len(table) // 2
+        rows, columns = (np.cos(np.outer(np.arange(size) * (np.pi / size), lags)) for size in shape)
+        return np.sqrt(np.maximum(rows @ table @ columns.T, 0)).astype(np.float32)
+
     def colour(self, white: np.ndarray) -> np.ndarray:
         """White noise, given this correlation."""
-        rows, columns = (np.minimum(np.arange(size), size - np.arange(size)) for size in white.shape[-2:])
-        power = np.maximum(np.fft.rfft2(self.at(np.hypot(rows[:, None], columns))).real, 0)
-        return np.fft.irfft2(np.fft.rfft2(white) * np.sqrt(power), white.shape[-2:]).astype(white.dtype)
+        return fft.irfft2(fft.rfft2(white) * _root_power(self, white.shape[-2:]), white.shape[-2:])
+
+
+@lru_cache(maxsize=1)
+def _root_power(model: Correlation, shape: tuple[int, ...]) -> np.ndarray:
+    rows, columns = (np.minimum(np.arange(size), size - np.arange(size)) for size in shape)
+    return np.sqrt(np.maximum(fft.rfft2(model.at(np.hypot(rows[:, None], columns))).real, 0)).astype(np.float32)
 
 
 def variogram(image: np.ndarray) -> np.ndarray:

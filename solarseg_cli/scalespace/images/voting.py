@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.images.clouds import complete_rows
+from solarseg_cli.scalespace.images.clouds import complete_rows, distances_to
 from solarseg_cli.threads import in_parallel, spans
 
 SCALES = {  # in deviations within the classes, each kernel being the square of the next; and in neighbours
@@ -19,30 +19,30 @@ SCALES = {  # in deviations within the classes, each kernel being the square of 
 }
 MAX_CLASSES, MOST_PER_CLASS, RIVALS = 200, 2000, 3
 CHUNK_QUERIES, CHUNK_PAIRS, SHORTLIST_PAIRS = 1 << 16, 1 << 16, 2e8
-FAINT = np.float32(1e-9)  # a kernel below this counts as nothing; its square is still a normal number
-
-
-def _squared_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(point, query). One product, in double precision because the two may lie far from the origin."""
-    left = np.column_stack([-2 * points, (points**2).sum(axis=1), np.ones(len(points))])
-    return (left @ np.vstack([queries.T, np.ones(len(queries)), (queries**2).sum(axis=1)])).astype(np.float32)
+FAINT = np.float32(1e-9)  # a kernel is held above this, so that its fourth power is no slow subnormal number
 
 
 def _densities(queries: np.ndarray, points: np.ndarray, base: str, own: bool = False) -> np.ndarray:
     """(estimate, variance and effective size; scale; query). ``own`` queries are the points, each left out."""
     scales, n, d = SCALES[base], len(points) - own, points.shape[1]
-    sums, ones = np.zeros((len(scales) + 1, len(queries))), np.ones(len(points), np.float32)
-    for part in spans(len(queries), CHUNK_PAIRS // len(points)):
-        apart = _squared_distances(queries[part], points)
+    sums, squared = np.zeros((len(scales) + 1, len(queries)), np.float32), distances_to(points)
+    ones, parts = np.ones(len(points), np.float32), spans(len(queries), CHUNK_PAIRS // len(points))
+    floor = np.full((parts[0].stop, len(points)), FAINT)  # numpy's maximum is far quicker with this than with a scalar
+    for part in parts:
+        kernel = squared(queries[part])
         if own:
-            apart[np.arange(part.start, part.stop), np.arange(apart.shape[1])] = np.inf
+            np.fill_diagonal(kernel[:, part], np.inf)
         if base == "knn":
-            sums[1:, part] = np.sort(apart.T)[:, np.minimum(scales, n).astype(int) - 1].T
+            sums[1:, part] = np.sort(kernel)[:, np.minimum(scales, n).astype(int) - 1].T
             continue
-        kernel = np.exp(np.maximum(apart * np.float32(-0.5 / scales[-1] ** 2), -40))
+        kernel *= np.float32(-0.5 / scales[-1] ** 2)
+        np.exp(kernel, out=kernel)
         for row in range(len(scales), -1, -1):
-            sums[row, part] = ones @ kernel
-            np.square(np.maximum(kernel, FAINT, out=kernel), out=kernel)
+            np.matmul(kernel, ones, out=sums[row, part])
+            if row % 2:
+                np.maximum(kernel, floor[: len(kernel)], out=kernel)
+            np.square(kernel, out=kernel)
+    sums = np.maximum(sums, n * FAINT**2, dtype=float)
     if base == "knn":
         counts = np.minimum(scales, n)[:, None]
         density = counts / n / np.clip(sums[1:], 1e-6, 1e6) ** min(d / 2, 20)
@@ -127,7 +127,7 @@ class Classifier:
         nearest = np.empty((len(queries), len(self.groups)), np.float32)
         for code, some in enumerate(group[:count] for group in self.groups):
             for part in spans(len(queries), CHUNK_PAIRS // len(some)):
-                nearest[part, code] = _squared_distances(queries[part], some).min(axis=0)
+                nearest[part, code] = distances_to(queries[part])(some).min(axis=0)
         return np.argsort(nearest, axis=1)[:, :RIVALS].T
 
     def _vote(self, queries: np.ndarray, total: int) -> np.ndarray:

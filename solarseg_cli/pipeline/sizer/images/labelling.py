@@ -1,13 +1,13 @@
 """``classify``: from a labelled table to new rows, or from a segmentation to the pixels of another observation."""
 
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.tables import read_table
+from solarseg_cli.pipeline.plan import SAME_SENSITIVITY
 from solarseg_cli.pipeline.sizer.images import sources, tables
 from solarseg_cli.pipeline.sizer.images.colours import Colours, colour_settings, read_colours
 from solarseg_cli.pipeline.sizer.images.framing import passed, refuse, sky_cards
@@ -21,7 +21,6 @@ from solarseg_cli.scalespace.result import SPARSE, UNDECIDED, UP, Axis, ScaleSpa
 
 LEGEND = {UP: "sure of its label", UNDECIDED: "unsure", SPARSE: "not labelled"}
 PER_SEGMENT, PAIRS = (150, 1000), 1e8  # training pixels: as many as keep their pairs with the new ones to that
-LONGEST_REACH = timedelta(days=30)  # as for --model; beyond it the lost sensitivity shifts the colours
 
 
 def _of_tables(request: Request) -> ScaleSpace:
@@ -70,10 +69,10 @@ def _of_observations(request: Request, inputs: list[list[Path]]) -> ScaleSpace:
     new = read_colours(request, inputs[-1], settings)
     old = new if len(inputs) == 1 else read_colours(request, inputs[0], replace(settings, mask=(), cutout=None))
     then, now = old.observation.viewpoint, new.observation.viewpoint
-    if then and now and abs(now.time - then.time) > LONGEST_REACH:
+    if then and now and abs(now.time - then.time) > SAME_SENSITIVITY:
         raise BadInputError(
-            f"{inputs[-1][0]}: it is over {LONGEST_REACH.days} days from the labelled observation, and AIA's colours "
-            "drift; segment --model corrects for that"
+            f"{inputs[-1][0]}: it is over {SAME_SENSITIVITY.days} days from the labelled observation, and AIA's "
+            "colours drift; segment --model corrects for that"
         )
     model = _trained(
         request, product, old, inputs[0][0], int(np.clip(PAIRS / np.count_nonzero(new.chosen), *PER_SEGMENT))

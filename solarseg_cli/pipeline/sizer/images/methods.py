@@ -44,7 +44,7 @@ METHODS = (
         f"{DISK} --band 193 --mask disk --bandwidths 10,20,40,80arcsec",
         "single:run_s3",
         *(i.WIDTHS, *i.FIELD, i.STREAMLINES),
-        o.choice("border", "trim tests nothing within three bandwidths of it; mean pads the image.", "trim", "mean"),
+        o.choice("boundary", "trim tests nothing within three bandwidths of the border; mean pads.", "trim", "mean"),
         i.flag("points", "Test the density of the points of a table; bandwidths are in the unit of x.").but(role="own"),
         *(i.X, i.Y, i.CELLS.but(role="own"), i.LIMITS.but(role="own"), *i.IMAGE),
     ),
@@ -150,7 +150,7 @@ METHODS = (
         f"solarseg segment {DISK} -o disk.fits\n{DISK} --mask disk.fits:7",
         "samples:run_sample",
         o.column("groups", "The column that names each row's group."),
-        Option("widths", "Odd numbers of columns to sum.", o.several(o.whole(1, 3999)), None, "N,..."),
+        Option("windows", "Odd numbers of columns to sum.", o.several(o.whole(1, 3999)), None, "N,..."),
         *(o.SIGNIFICANCE, o.threshold("global", "bonferroni", "fdr"), o.SEED, *i.TABLE, i.SPACING, *i.COLOURS),
     ),
     _method(

@@ -123,9 +123,9 @@ POSTERIOR = (
         "NAME,...",
     ),
     o.CREDIBILITY,
-    o.DRAWS.but(default="200"),
+    o.DRAWS.but(default=None, help="Posterior draws.  [default: 200; for band, down to 40 on a large image]"),
     Option(
-        "prior",
+        "prior-weight",
         "The weight of the prior on roughness, or auto.  [default: auto for constant noise, else 0]",
         _prior,
         metavar="WEIGHT",

@@ -87,7 +87,7 @@ def _four(request: Request) -> Sequence[Picture]:
 
 
 def _run_transform(request: Request) -> ScaleSpace:
-    framing.refuse(request, ("prior", "against-model"), "does not go with --transform")
+    framing.refuse(request, ("prior-weight", "against-model"), "does not go with --transform")
     pictures, images, noises = _four(request), [], []
     for before, after in zip(pictures[:2], pictures[2:], strict=True):
         _same_band(before, after)
@@ -98,7 +98,7 @@ def _run_transform(request: Request) -> ScaleSpace:
         )
         images.append(_aligned(picture, pictures[0]) / np.float32(picture.exposure_s))
     keywords = framing.scene_keywords(request, pictures[0])
-    keywords.pop("prior", None)
+    keywords.pop("prior_weight", None)
     with naming(f"{pictures[0].name} and {pictures[-1].name}"):
         found = load("scalespace.images:ibsizer_transform")(images, noises=noises, **keywords)
     return framing.placed(found, request, replace(pictures[0], unit=""), keywords.get("window"), "")
