@@ -264,7 +264,7 @@ def test_groups_of_a_table():
         (65, ["image.npy", "solar coordinates"], ["s3", "image.npy", "--mask", "disk"]),
         (65, ["image.npy", "instrument"], ["s3", "image.npy", "--noise", "instrument"]),
         (2, ["10 images of band 171"], ["s3", FLARE, "--band", "171"]),
-        (2, ["1000 draws"], ["ibsizer", "image.npy", "--credibility", "0.999", "--draws", "200"]),
+        (2, ["999 draws"], ["ibsizer", "image.npy", "--credibility", "0.999", "--draws", "200"]),
         (65, ["absent.fits"], ["s3", "absent.fits"]),
         (65, ["events.csv", "FITS", "--points"], ["s3", CLOUDS / "events.csv"]),
         (65, ["cut.npy", "cannot read"], ["s3", "cut.npy"]),
