@@ -158,14 +158,14 @@ def test_huber_fits():
     assert ss.robust(T, y, cutoff=1e6, threshold="global", **FRAME).estimate == pytest.approx(least_squares, abs=1e-3)
 
 
-@pytest.mark.parametrize("tau", [0.2, 0.5])
-def test_quantile_lines_solve_the_linear_programme(tau):
-    found = ss.quantile(T, NOISE, tau=tau, **FRAME)
-    for place in (0, 30, 77):
+@pytest.mark.parametrize(("tau", "y"), [(0.2, NOISE), (0.5, NOISE), (0.5, np.rint(NOISE + T / 50))])
+def test_quantile_lines_solve_the_linear_programme(tau, y):
+    found = ss.quantile(T, y, tau=tau, **FRAME)
+    for place in range(0, 101, 7):
         weights = np.exp(-(((T - place) / 4) ** 2) / 2)
         equations = np.column_stack([np.ones(101), T - place, np.eye(101), -np.eye(101)])
         costs, bounds = [0, 0, *(tau * weights), *((1 - tau) * weights)], [(None, None)] * 2 + [(0, None)] * 202
-        slope = optimize.linprog(costs, A_eq=equations, b_eq=NOISE, bounds=bounds).x[1]
+        slope = optimize.linprog(costs, A_eq=equations, b_eq=y, bounds=bounds).x[1]
         assert found.estimate[0, 0, place] == pytest.approx(slope, abs=1e-6)
 
 

@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT, assert_valid_fits, cli, refused
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize, signal, stats
+from scipy import fft, optimize, signal, stats
 from scipy.interpolate import make_smoothing_spline
 from scipy.linalg import toeplitz
 
@@ -21,7 +21,18 @@ from solarseg_cli.pipeline.sizer.timeseries.methods import METHODS
 from solarseg_cli.products.scalespace import read_scalespace
 from solarseg_cli.scalespace import regression
 from solarseg_cli.scalespace import timeseries as ts
-from solarseg_cli.scalespace.timeseries import changes, estimators, models, pens, pyramids, sampling, spectra, whittle
+from solarseg_cli.scalespace.timeseries import (
+    changes,
+    estimators,
+    models,
+    pens,
+    power,
+    pyramids,
+    sampling,
+    spectra,
+    whittle,
+    windows,
+)
 
 sys.path.append(str(ROOT / "benchmarks"))
 from calibration.timeseries import BUMP, FLARE, T, after, ar, fgn, gappy, on, power_law, three_sines, train, white
@@ -183,7 +194,7 @@ def test_window_statistics_are_as_defined(random):
     y = ar(random, 200)
     left, right = y[8:40], y[40:72]  # the third place of a window of 32
     mean, variance, acf1 = (changes.contrast(name, [32])(y[None])[0][0, 2] for name in changes.STATISTICS)
-    assert changes.boundaries(np.arange(200), 32)[2] == 40
+    assert windows.boundaries(np.arange(200), 32)[2] == 40
     assert mean == pytest.approx(stats.ttest_ind(right, left).statistic / 4)
     assert variance == pytest.approx(np.log(right.var() / left.var()))
     before, later = (1 - np.sum(np.diff(one) ** 2) / (64 * one.var()) for one in (left, right))
@@ -224,16 +235,16 @@ def test_mrad_sums_have_unit_variance(random):
 
 
 def test_the_spectrum_is_the_mode_and_in_units_of_density(random):
-    power, worth = spectra.periodogram(ar(random, 128) + 3 * np.sin(np.arange(128)))
-    prior = spectra.Prior(len(power), worth)
+    ordinates, worth = spectra.periodogram(ar(random, 128) + 3 * np.sin(np.arange(128)))
+    prior = spectra.Prior(len(ordinates), worth)
     values, rough = prior.basis.values, prior.penalties[4] * prior.basis.roughness
 
     def cost(c):
-        ratios = power * np.exp(-values @ c)
+        ratios = ordinates * np.exp(-values @ c)
         return worth * np.sum(values @ c + ratios) + rough @ c**2 / 2, worth * (1 - ratios) @ values + rough * c
 
-    best = optimize.minimize(cost, np.zeros(len(power)), jac=True, method="BFGS", tol=1e-9).x
-    np.testing.assert_allclose(values @ prior.modes(power)[4], values @ best, atol=2e-3)
+    best = optimize.minimize(cost, np.zeros(len(ordinates)), jac=True, method="BFGS", tol=1e-9).x
+    np.testing.assert_allclose(values @ prior.modes(ordinates)[4], values @ best, atol=2e-3)
     flat = ts.spectrum(12 * np.arange(4000), 3 * white(random, 4000))
     np.testing.assert_allclose(10 ** flat.smooth[-1], 2 * 12 * 9, rtol=0.15)
 
@@ -255,9 +266,9 @@ def test_the_scale_derivative_of_three_sines(random):
 def test_pens_are_the_extremes_of_their_windows(thickness, seed):
     y = white(np.random.default_rng(seed), 40)
     upper, lower = pens.pen(y, thickness, 0.5)
-    windows = [y[t : t + thickness + 1] for t in range(40 - thickness)]
-    np.testing.assert_allclose(upper, np.max(windows, axis=1) + thickness / 4)
-    np.testing.assert_allclose(lower, np.min(windows, axis=1) - thickness / 4)
+    spans = [y[t : t + thickness + 1] for t in range(40 - thickness)]
+    np.testing.assert_allclose(upper, np.max(spans, axis=1) + thickness / 4)
+    np.testing.assert_allclose(lower, np.min(spans, axis=1) - thickness / 4)
 
 
 def test_like_series_overlap_wholly(random):
@@ -294,7 +305,7 @@ def test_memory_is_linear(random, method):
 
 @pytest.mark.parametrize(("method", "options", "words"), [
     (ts.dependent, {"noise": "ar1", "hurst": 0.8}, "--hurst is not a parameter"),
-    (ts.dependent, {"floor": 1.0}, "below 1"),
+    (ts.dependent, {"white_share": 1.0}, "below 1"),
     (ts.timeseries, {"pilots": [5]}, "--noise pilot"),
     (ts.timeseries, {"noise": "differenced", "lags": (20, 10)}, "FIRST:LAST"),
     (ts.sinos, {"windows": [300]}, "8 to 200 samples"),
@@ -309,8 +320,8 @@ def test_settings_that_cannot_work(random, method, options, words):
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 def test_several_curves_make_one_product(method):
     arguments = ["sizer", method.name, SERIES / "waves.csv", "--y", "train,sunspot", "-o", "map.fits"]
-    arguments += ["--within", "2015-02-26T21:30:00:2015-02-26T22:10:00"] * any(
-        o.name == "within" for o in method.options
+    arguments += ["--interval", "2015-02-26T21:30:00:2015-02-26T22:10:00"] * any(
+        o.name == "interval" for o in method.options
     )
     arguments += ["--noise", "pilot", "--grid", "2015-02-26T20:00:2015-02-26T23:00:41"] * (method.name == "timeseries")
     assert cli(*arguments).stdout.startswith("map.fits: ")
@@ -343,7 +354,7 @@ def test_each_example_finds_what_was_planted(method):
 def test_a_gap_is_named_and_the_advice_works():
     arguments = ["sizer", "spectrum", SERIES / "corona.csv", "--y", "bump"]
     refused(65, ["corona.csv", "gap of 41 samples", "2015-02-26T23:19:00", "`timeseries`"], *arguments)
-    cli(*arguments, "--within", re.search(r"--within (\S+)", cli(*arguments, status=65).stderr)[1])
+    cli(*arguments, "--interval", re.search(r"--interval (\S+)", cli(*arguments, status=65).stderr)[1])
     arguments[1] = "timeseries"
     refused(65, ["--reference holds 0", "2015-02-26T20:00:00"], *arguments, "--reference", "2016-01-01:2016-01-02")
 
@@ -370,3 +381,19 @@ def test_the_manuals_code_finds_its_step():
     page = (ROOT / "docs" / "sizer-timeseries.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
     assert names["found"].features["position"] == pytest.approx([600], abs=5)
+
+
+@pytest.mark.parametrize("count", [60, 67])
+def test_the_envelope_is_the_gaussian_posterior(random, count):
+    sizes = np.abs(white(random, count) * (1 + after(count, 5)))
+    envelope = power.Envelope(sizes)
+    cosines = fft.dct(np.eye(len(envelope.kept)), norm="ortho")[:count]
+    for weights in (power.MEAN, power.GROWTH):
+        sums = np.array([np.correlate(cosine, weights) for cosine in cosines.T])
+        np.testing.assert_allclose(envelope.variance(weights), envelope.kept @ sums**2)
+
+
+@pytest.mark.parametrize("size", [16, 35])
+def test_adjacent_windows_meet_at_the_boundaries(size):
+    left, right = windows.adjacent(np.arange(200).__getitem__, 200, size)
+    assert right.tolist() == (left + size).tolist() == windows.boundaries(np.arange(200), size).tolist()

@@ -1,6 +1,7 @@
 """From posterior draws to classes (Erästö and Holmström 2005). Draws are (draw, cell...), judged all together."""
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from solarseg_cli.scalespace import checks
 
@@ -48,3 +49,14 @@ def credible(draws: np.ndarray, rule: str = "band", credibility: float = 0.95) -
         right = np.where(sign > 0, above, below)
         chosen = _joint(right, credibility) if rule == "joint" else right.mean(axis=0) >= credibility
     return (sign * chosen).astype(np.int8).reshape(draws.shape[1:])
+
+
+def credible_scores(z: np.ndarray, rule: str, credibility: float) -> np.ndarray:
+    """The same for a Gaussian posterior, from each cell's mean over its deviation, by Bonferroni's bound."""
+    wrong = ndtr(-np.abs(z))
+    if rule == "joint":
+        order, chosen = np.argsort(wrong), np.empty(len(z), bool)
+        chosen[order] = wrong[order].cumsum() <= 1 - credibility
+    else:
+        chosen = np.abs(z) > -ndtri((1 - credibility) / (2 * len(z) if rule == "band" else 1))
+    return (np.sign(z) * chosen).astype(np.int8)

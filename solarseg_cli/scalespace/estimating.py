@@ -6,6 +6,7 @@ slope over its standard error has far longer tails than a normal law in a window
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,18 +144,18 @@ def _smooth_row(
 
 def every_row(
     plan: Plan, fit_row: Callable[[np.ndarray, float], np.ndarray], per_bandwidth: int = FITS_PER_BANDWIDTH
-) -> Fits:
-    """``fit_row`` takes places and a bandwidth to the fields of ``Fits``."""
+) -> np.ndarray:
+    """(..., bandwidth, location). ``fit_row`` takes places and a bandwidth to (..., place)."""
 
     def row(width: float) -> np.ndarray:
         stride = min(max(int(width / plan.step / per_bandwidth), 1), max(len(plan.grid) // (3 * per_bandwidth), 1))
         places = plan.grid[np.unique(np.append(np.arange(0, len(plan.grid), stride), len(plan.grid) - 1))]
-        return np.array([np.interp(plan.grid, places, values) for values in fit_row(places, float(width))])
+        return np.apply_along_axis(partial(np.interp, plan.grid, places), -1, fit_row(places, float(width)))
 
-    return Fits(*np.array(in_parallel(row, plan.bandwidths)).swapaxes(0, 1))
+    return np.stack(in_parallel(row, plan.bandwidths), axis=-2)
 
 
 def local_lines(x: np.ndarray, y: np.ndarray, size: np.ndarray, plan: Plan, loss: int, cutoff: float = 0.0) -> Fits:
     """x is increasing. For Huber's loss, y is in units of the noise and ``size`` is 1."""
     x, y, size = (np.array(column, float) for column in (x, y, size))  # one compiled signature
-    return every_row(plan, lambda places, width: _smooth_row(places, width, x, y, size, loss, float(cutoff)))
+    return Fits(*every_row(plan, lambda places, width: _smooth_row(places, width, x, y, size, loss, float(cutoff))))

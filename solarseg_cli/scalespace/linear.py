@@ -46,10 +46,10 @@ class Gaussians:
         return self._spectra[power, times]
 
     def sums(self, values: np.ndarray, *powers: int, times: int = 1) -> list[np.ndarray]:
-        """For each power. ``values`` is (node,), or (..., bandwidth or 1, node)."""
+        """For each power. ``values`` is (node,), or (..., bandwidth or 1, node), and sets the precision."""
         spectrum = fft.rfft(values, self.length)
-        products = (spectrum * self._spectrum(power, times) for power in powers)
-        return [fft.irfft(product, self.length)[..., : self.size].copy() for product in products]
+        products = (spectrum * self._spectrum(power, times).astype(spectrum.dtype, copy=False) for power in powers)
+        return [fft.irfft(product, self.length)[..., : self.size] for product in products]
 
 
 def invert(matrix: np.ndarray, floors: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -126,10 +126,20 @@ class LocalPolynomial:
         level = self.data.offset if self.derivative == 0 else 0
         return np.where(self.regular, self.at_grid((self._polynomial * self.projections).sum(axis=0)) + level, np.nan)
 
-    def apply(self, sums: np.ndarray) -> np.ndarray:
-        """The estimate for other sums at the nodes: (node,), or (..., bandwidth or 1, node)."""
-        projections = self.gaussians.sums(sums, *range(self.degree + 1))
-        return self.at_grid(np.asarray(sum(a * b for a, b in zip(self._polynomial, projections, strict=True))))
+    def project(self, sums: np.ndarray) -> list[np.ndarray]:
+        """Other sums at the nodes, (node,) or (..., bandwidth or 1, node), as ``combined`` takes them."""
+        return [self.at_grid(one) for one in self.gaussians.sums(sums, *range(self.degree + 1))]
+
+    def combined(self, projections: list[np.ndarray], factor: np.ndarray | float = 1.0) -> np.ndarray:
+        """Their estimate, times a factor for each cell."""
+        first, *others = (self.at_grid(self._polynomial) * factor).astype(projections[0].dtype)
+        total = first * projections[0]
+        for coefficient, projection in zip(others, projections[1:], strict=True):
+            total += coefficient * projection
+        return total
+
+    def apply(self, sums: np.ndarray, factor: np.ndarray | float = 1.0) -> np.ndarray:
+        return self.combined(self.project(sums), factor)
 
     def variance(self, node_variances: np.ndarray) -> np.ndarray:
         """Of the estimate, if the sums at the nodes are independent and have these variances."""

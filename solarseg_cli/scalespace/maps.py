@@ -16,7 +16,7 @@ from solarseg_cli.scalespace.thresholds import Multiplicity
 from solarseg_cli.threads import spans
 
 SHOWN_POINTS = 5000  # kept for the figure
-BATCH_CELLS = 1 << 19  # of simulated maps at a time
+BATCH_CELLS = 1 << 17  # of simulated maps at a time
 
 
 def shown(x: np.ndarray, y: np.ndarray | None = None) -> dict[str, Columns]:
@@ -31,13 +31,18 @@ def standardised(estimate: np.ndarray, sd: np.ndarray, usable: np.ndarray) -> np
     return np.divide(estimate, sd, out=np.zeros(np.broadcast(estimate, sd).shape), where=usable & (sd > 0))
 
 
+def per_deviation(sd: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """The factor that standardises."""
+    return standardised(np.ones(1), sd, usable)
+
+
 def null_maxima(plan: Plan, statistics: Draw) -> Callable[[], np.ndarray]:
     """``statistics`` makes so many maps under the null, as (map, row, location), with zero where there is no test."""
 
     def maxima() -> np.ndarray:
         random, batch = plan.random(), max(BATCH_CELLS // (len(plan.grid) * len(plan.bandwidths)), 1)
         batches = (statistics(random, part.stop - part.start) for part in spans(plan.resamples, batch))
-        return np.concatenate([np.maximum(maps.max(axis=-1), -maps.min(axis=-1)) for maps in batches])
+        return np.concatenate([np.maximum(maps.max(axis=-1), -maps.min(axis=-1)) for maps in batches], dtype=float)
 
     return maxima
 
@@ -90,7 +95,7 @@ def polynomial_map(
         return random.choice([-1.0, 1.0], (count, 1, data.lattice.size)) * residuals
 
     def maxima(draw: Draw) -> Callable[[], np.ndarray]:
-        return null_maxima(plan, lambda random, count: standardised(fit.apply(draw(random, count)), sd, usable))
+        return null_maxima(plan, lambda random, count: fit.apply(draw(random, count), per_deviation(sd, usable)))
 
     if spread.correlation is None:
         tests, bootstrap = thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), derivative), flipped

@@ -12,7 +12,7 @@ from solarseg_cli.scalespace.binning import bin_pairs
 from solarseg_cli.scalespace.features import Sighting, chain_table, feature_table, link
 from solarseg_cli.scalespace.grids import MAX_LOCATIONS, SCALES, Options, Plan, make_plan, up_to
 from solarseg_cli.scalespace.linear import LocalPolynomial
-from solarseg_cli.scalespace.maps import judged_map, null_maxima, polynomial_map, shown, standardised
+from solarseg_cli.scalespace.maps import judged_map, null_maxima, per_deviation, polynomial_map, shown, standardised
 from solarseg_cli.scalespace.noise import NoiseModel, Spread, independent
 from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, Columns, ScaleSpace, legend_of, stack
@@ -113,21 +113,24 @@ def mutagram(
     ess, node_variances = np.minimum(left.ess, right.ess), data.lattice.moments(x, variances + data.rounding, 1)[1]
     usable = left.regular & right.regular & (ess >= MIN_ESS)
 
-    def simulate(left: LocalPolynomial, right: LocalPolynomial) -> np.ndarray:
-        sd = np.sqrt(left.variance(data.counts) + right.variance(data.counts))
+    def simulate() -> np.ndarray:
+        sds = (np.sqrt(left.variance(data.counts) + right.variance(data.counts)) for left, right in pairs)
+        factors, roots = [per_deviation(sd, usable) for sd in sds], np.sqrt(data.counts).astype(np.float32)
 
         def statistics(random: np.random.Generator, count: int) -> np.ndarray:
-            sums = random.standard_normal((count, 1, data.lattice.size)) * np.sqrt(data.counts)
-            return standardised(right.apply(sums) - left.apply(sums), sd, usable)
+            sums = random.standard_normal((count, 1, data.lattice.size), np.float32) * roots
+            before, after = (side.project(sums) for side in pairs[0])  # the level and the slope are of one fit
+            both = zip(pairs, factors, strict=True)
+            return np.stack([r.combined(after, factor) - le.combined(before, factor) for (le, r), factor in both], 1)
 
-        return null_maxima(plan, statistics)()
+        return null_maxima(plan, statistics)().swapaxes(0, 1)
 
     key = "mutagram", data.counts.tobytes(), str(data.lattice), plan.bandwidths.tobytes(), plan.resamples, plan.seed
     smooth, maps = LocalPolynomial(data, plan.bandwidths).smooth, []
     for k, (kind, (left, right)) in enumerate(zip(("jump", "kink"), pairs, strict=True)):
 
         def maxima(k: int = k) -> np.ndarray:
-            both = once(key, lambda: np.array([simulate(*pair) for pair in pairs]))
+            both = once(key, simulate)
             return both.max(axis=0) if "global" in plan.threshold else both[k]
 
         estimate = right.estimate - left.estimate

@@ -11,10 +11,10 @@ from scipy.special import ndtri
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import bin_pairs
-from solarseg_cli.scalespace.estimating import HUBER, local_lines
+from solarseg_cli.scalespace.estimating import HUBER, Fits, local_lines
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan
 from solarseg_cli.scalespace.linear import LocalPolynomial
-from solarseg_cli.scalespace.maps import judged_map, null_maxima, shown, standardised
+from solarseg_cli.scalespace.maps import judged_map, null_maxima, per_deviation, shown, standardised
 from solarseg_cli.scalespace.noise import POOLED_SPACINGS, difference_sd
 from solarseg_cli.scalespace.quantiles import quantile_lines, sparsity
 from solarseg_cli.scalespace.resampling import once
@@ -23,7 +23,7 @@ from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
 HUBER_CUTOFF = 1.345  # 95 % as efficient as least squares for Gaussian noise (Huber 1964)
 PILOT_POINTS = 5  # our choice: wide enough to ignore two spikes side by side
 POOLED_DOF = 100  # about that of the mean square of 70 clipped residuals
-PERMUTED_POINTS = 20_000  # beyond, the sums at the nodes are as good as Gaussian
+PERMUTED_POINTS = 2000  # beyond, Gaussian sums at the nodes give a threshold that is hardly higher
 MAX_POINTS = 1_000_000
 
 
@@ -58,14 +58,14 @@ def _multiplicity(
     scores = (scores - scores.mean()) / (scores.std() or 1)
 
     def simulate() -> np.ndarray:
-        shares, sd = data.lattice.matrix(data.x), np.sqrt(design.variance(data.counts))
+        shares, factor = data.lattice.matrix(data.x), per_deviation(np.sqrt(design.variance(data.counts)), usable)
 
         def statistics(random: np.random.Generator, count: int) -> np.ndarray:
             if len(scores) > PERMUTED_POINTS:
                 sums = random.standard_normal((count, data.lattice.size)) * np.sqrt(data.counts)
             else:
-                sums = np.array([shares @ random.permutation(scores) for _ in range(count)])
-            return standardised(design.apply(sums[:, None]), sd, usable)
+                sums = (shares @ random.permuted(np.tile(scores, (count, 1)), axis=1).T).T
+            return design.apply(sums[:, None].astype(np.float32), factor)
 
         return null_maxima(plan, statistics)()
 
@@ -130,8 +130,9 @@ def robust(
     return maps[0] if len(maps) == 1 else stack(maps, Axis("cutoff", cutoffs)).noting(significance=plan.significance)
 
 
-def _quantile_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, tau: float) -> ScaleSpace:
-    fits = quantile_lines(x, y, plan, tau)
+def _quantile_map(
+    x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, tau: float, fits: Fits
+) -> ScaleSpace:
     enough = design.ess * min(tau, 1 - tau) >= MIN_ESS
     usable = np.isfinite(fits.statistic) & design.regular & enough
     residuals = _residuals(
@@ -160,5 +161,6 @@ def quantile(
     taus = np.unique(np.asarray(tau, float))
     for one in taus:
         checks.share("tau", one)
-    maps = [_quantile_map(x, y, plan.shared_by(len(taus)), design, one) for one in taus]
+    lines = zip(taus, quantile_lines(x, y, plan, taus), strict=True)
+    maps = [_quantile_map(x, y, plan.shared_by(len(taus)), design, *one) for one in lines]
     return stack(maps, Axis("tau", taus)).noting(significance=plan.significance).with_table("data", shown(x, y)["data"])

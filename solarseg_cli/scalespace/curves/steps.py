@@ -14,8 +14,10 @@ from solarseg_cli.scalespace.grids import MAX_SCALES, SCALES, make_plan
 from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, legend_of
+from solarseg_cli.scalespace.timeseries.windows import running
 
 MAX_POINTS = 100_000
+SIMULATED_POINTS = 600  # beyond, the critical price grows as log n; measured, it grows 0.9 times as fast
 
 
 @kernel
@@ -49,33 +51,48 @@ def _last_breaks(sizes: np.ndarray, sums: np.ndarray, price: float) -> np.ndarra
     return starts
 
 
-def best_steps(y: np.ndarray, weights: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray, float]:
-    """The first point and the level of each piece, and the sum of squares that the steps save."""
-    mean = np.average(y, weights=weights)
-    sizes, sums = np.append(0, weights.cumsum()), np.append(0, (weights * (y - mean)).cumsum())
+@kernel
+def _highest_price(sizes: np.ndarray, sums: np.ndarray, price: float) -> float:
+    while True:
+        starts, end, steps, saved = _last_breaks(sizes, sums, price * (1 + 1e-9)), len(sizes) - 1, -1, 0.0
+        while end:
+            saved += (sums[end] - sums[starts[end]]) ** 2 / (sizes[end] - sizes[starts[end]])
+            end, steps = starts[end], steps + 1
+        if steps == 0 or saved / steps <= price:
+            return price
+        price = saved / steps
+
+
+def _totals(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return running(np.array([weights, weights * (y - weights @ y / weights.sum())]))
+
+
+def best_steps(y: np.ndarray, weights: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
+    """The first point and the level of each piece."""
+    sizes, sums = _totals(y, weights)
     starts, cuts = _last_breaks(sizes, sums, float(price)), [len(y)]
     while cuts[-1]:
         cuts.append(starts[cuts[-1]])
     edges = np.array(cuts[::-1])
-    levels = np.diff(sums[edges]) / np.diff(sizes[edges])
-    return edges[:-1], mean + levels, float(np.diff(sizes[edges]) @ levels**2)
+    return edges[:-1], np.average(y, weights=weights) + np.diff(sums[edges]) / np.diff(sizes[edges])
 
 
 def highest_price(y: np.ndarray, weights: np.ndarray, least: float) -> float:
     """The largest at which there is still a step, or ``least`` if that is larger."""
-    while len((fit := best_steps(y, weights, least * (1 + 1e-9)))[0]) > 1 and fit[2] / (len(fit[0]) - 1) > least:
-        least = fit[2] / (len(fit[0]) - 1)
-    return least
+    sizes, sums = _totals(y, weights)
+    return _highest_price(sizes, sums, float(least))
 
 
 def _critical_price(points: int, significance: float, resamples: int, seed: int) -> float:
     """Only the highest prices of the simulated noise matter, so most sets take a single fit."""
-    random, ones, prices = np.random.default_rng(seed), np.ones(points), np.ones(resamples)
+    random, ones = np.random.default_rng(seed), np.ones(points)
+    least = float(thresholds.quantile_for(1, significance)) ** 2  # that of one step at a given place
+    prices = np.full(resamples, least)
     for run in range(resamples):
-        prices[run] = highest_price(
-            random.standard_normal(points), ones, float(thresholds.upper_quantile(prices, significance))
-        )
-    return float(thresholds.upper_quantile(prices, significance))
+        prices[run] = highest_price(random.standard_normal(points), ones, least)
+        if prices[run] > least:
+            least = float(thresholds.upper_quantile(prices, significance))
+    return least
 
 
 def regressogram(
@@ -104,10 +121,10 @@ def regressogram(
     precisions = 1 / np.maximum(variances, 1e-12 * centred @ centred)  # costs keep digits to compare
     weights = np.add.reduceat(precisions, first)
     means = np.add.reduceat(precisions * centred, first) / weights
-    settings = len(distinct), significance, resamples, seed
-    critical, dof = (
-        once(("regressogram", *settings), lambda: _critical_price(*settings)),
-        scatter.freedom(len(x), noise),
+    simulated, dof = min(len(distinct), SIMULATED_POINTS), scatter.freedom(len(x), noise)
+    settings = simulated, significance, resamples, seed
+    critical = once(("regressogram", *settings), lambda: _critical_price(*settings)) + math.log(
+        len(distinct) / simulated
     )
     critical = critical if math.isinf(dof) else dof * math.expm1(critical / (dof - 0.5))
     if penalties is None:
@@ -119,7 +136,7 @@ def regressogram(
     smooth, estimate = np.empty((2, len(prices), len(places)))
     steps, sightings, cell = [], [], places[1] - places[0]
     for row, price in enumerate(prices):
-        starts, levels, _ = best_steps(means, weights, price)
+        starts, levels = best_steps(means, weights, price)
         at, sizes = (distinct[starts[1:]] + distinct[starts[1:] - 1]) / 2, np.diff(levels)
         smooth[row] = y.mean() + levels[np.searchsorted(at, places)]
         estimate[row] = np.histogram(at, np.append(places, places[-1] + cell) - cell / 2, weights=sizes)[0]

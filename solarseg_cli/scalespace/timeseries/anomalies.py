@@ -12,7 +12,7 @@ from solarseg_cli.scalespace import checks, thresholds
 from solarseg_cli.scalespace.result import LEVEL, Axis, ScaleSpace
 from solarseg_cli.scalespace.timeseries import models
 from solarseg_cli.scalespace.timeseries import windows as w
-from solarseg_cli.scalespace.timeseries.pyramids import hurst_exponent
+from solarseg_cli.scalespace.timeseries.pyramids import hurst_exponent, mean_square
 from solarseg_cli.scalespace.timeseries.sampling import Interval, without_gaps
 
 RULES = ("simulate-global", "simulate-row", "pointwise")
@@ -29,7 +29,7 @@ def mrad(
     windows: Sequence[float] | None = None,
     blocks: bool = False,
     reference: Interval | None = None,
-    within: Interval | None = None,
+    interval: Interval | None = None,
     **options: Unpack[w.Testing],
 ) -> ScaleSpace:
     """Where sums over sliding windows, or ``blocks``, are too far from the mean. ``arrays["pvalue"]`` is their map.
@@ -37,7 +37,7 @@ def mrad(
     What is not given of ``hurst``, ``mean`` and ``sd`` is estimated, on ``reference`` if there is one, and is estimated
     again in each simulation. The threshold ``pointwise`` holds the level at each time, over all the windows.
     """
-    series, test = without_gaps(x, y, 64, within), w.Test(**options)
+    series, test = without_gaps(x, y, 64, interval), w.Test(**options)
     checks.one_of("threshold", test.rule, RULES)
     if hurst is not None:
         checks.share("hurst", hurst)
@@ -50,14 +50,17 @@ def mrad(
     def parameters(values: np.ndarray) -> list[np.ndarray]:
         own, ones = values[:, quiet], np.ones(len(values))
         level = own.mean(axis=1) if mean is None else mean * ones
-        spread = np.sqrt(np.mean((own - level[:, None]) ** 2, axis=1)) if sd is None else sd * ones
+        spread = np.sqrt(mean_square(own - level[:, None])) if sd is None else sd * ones
         memory = np.clip(hurst_exponent(own), *HURST_LIMITS) if hurst is None else hurst * ones
         return [one[:, None] for one in (level, spread + 1e-12 * np.abs(level) + 1e-100, memory)]
 
     def statistic(values: np.ndarray) -> list[np.ndarray]:
         level, spread, memory = parameters(values)
-        sums = w.running((values - level) / spread)
-        return [(sums[:, size:][:, at] - sums[:, at]) / size**memory for size, at in zip(sizes, starts, strict=True)]
+        sums = w.running(values - level)
+        rows = [w.window_sums(sums, at, size) for size, at in zip(sizes, starts, strict=True)]
+        for size, row in zip(sizes, rows, strict=True):
+            row *= size**-memory / spread
+        return rows
 
     level, spread, memory = (float(one[0, 0]) for one in parameters(series.y[None]))
     noise = models.Noise("fgn", {"hurst": memory, "mean": level, "sd": spread}, models.fgn(memory, count)[None])

@@ -13,7 +13,7 @@ from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, stack
 from solarseg_cli.scalespace.timeseries import pyramids
 from solarseg_cli.scalespace.timeseries import windows as w
-from solarseg_cli.scalespace.timeseries.changes import CHANGE, boundaries
+from solarseg_cli.scalespace.timeseries.changes import CHANGE
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, without_gaps
 
 RULES = {
@@ -44,11 +44,13 @@ def _sizer(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -
 
 def _log_ratios(sizes: tuple[int, ...], squares: np.ndarray) -> list[np.ndarray]:
     """Of the mean square in the right window to that in the left."""
-    sums, count, rows = w.running(squares), squares.shape[1], []
-    for size in sizes:
-        start, middle, end = (sums[:, w.places(k * size, count + (k - 2) * size, size)] for k in range(3))
-        rows.append(np.log((end - middle + 1e-14 * sums[:, -1:]) / (middle - start + 1e-14 * sums[:, -1:])))
-    return rows
+    sums = w.running(squares)
+
+    def logs(size: int, starts: slice) -> np.ndarray:
+        return np.log(w.window_sums(sums, starts, size) + 1e-14 * sums[:, -1:])
+
+    pairs = (w.adjacent(partial(logs, size), squares.shape[1], size) for size in sizes)
+    return [right - left for left, right in pairs]
 
 
 @lru_cache(maxsize=16)
@@ -69,7 +71,7 @@ def _sinos(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -
         used = tuple(sizes[rows].tolist())
         observed = [row[0] for row in _log_ratios(used, squares[None])]
         scores, multiplicity = w.scan(observed, _null(used, len(at), test), len(at) / sizes[rows])
-        z[rows] = w.spread_out(scores, [boundaries(at, size) for size in sizes[rows]], series.x)
+        z[rows] = w.spread_out(scores, [w.boundaries(at, size) for size in sizes[rows]], series.x)
         limit[rows] = w.threshold_of(z[rows], multiplicity, test)
     return w.window_map(
         "wavelet", series, Axis("length", lengths * series.cadence, log=True), z, limit, CHANGE, test.info
@@ -81,7 +83,7 @@ def wavelet(
     y: ArrayLike,
     *,
     inner: str = "sizer",
-    within: Interval | None = None,
+    interval: Interval | None = None,
     significance: float = 0.05,
     threshold: str | None = None,
     seed: int = 0,
@@ -91,7 +93,7 @@ def wavelet(
     rule = threshold or RULES[inner][0]
     if rule not in RULES[inner]:
         raise UsageError(f"with --inner {inner}, the threshold must be one of {', '.join(RULES[inner])}")
-    series = without_gaps(x, y, pyramids.LEAST_SAMPLES, within)
+    series = without_gaps(x, y, pyramids.LEAST_SAMPLES, interval)
     levels, test, maps = pyramids.pyramid(series.y), w.Test(significance, rule, seed=seed), []
     if "global" in rule:
         test = replace(test, significance=significance / len(levels))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -32,33 +33,28 @@ def contrast(name: str, sizes: Sequence[int]) -> w.Statistic:
 
     def statistic(y: np.ndarray) -> list[np.ndarray]:
         y = y - y.mean(axis=1, keepdims=True)
-        count, sums, squares, rows = y.shape[1], w.running(y), w.running(y * y), []
-        steps = w.running(np.diff(y) ** 2) if name == "acf1" else sums
+        sums, squares = w.running(y), w.running(y * y)
+        steps = w.running(np.diff(y, append=0) ** 2) if name == "acf1" else sums
         least = ROUNDING * squares[:, -1:] + 1e-300
+
+        def measure(size: int, starts: slice) -> np.ndarray:
+            total = w.window_sums(sums, starts, size)
+            scatter = np.maximum(w.window_sums(squares, starts, size) - total * total / size, least)
+            if name == "acf1":  # von Neumann's ratio is 2 (1 - correlation)
+                ratio = np.clip(w.window_sums(steps, starts, size - 1) / scatter, 1e-12, 4 - 1e-6)
+                return np.log(4 / ratio - 1) / 2
+            return np.array([total, scatter]) if name == "mean" else np.log(scatter)
+
+        rows = []
         for size in sizes:
-            sides = []
-            for first in (0, size):
-                starts, ends, lasts = (
-                    w.places(first + shift, count - 2 * size + first + shift, size) for shift in (0, size, size - 1)
-                )
-                total = sums[:, ends] - sums[:, starts]
-                scatter = np.maximum(squares[:, ends] - squares[:, starts] - total**2 / size, least)
-                if name == "acf1":  # von Neumann's ratio is 2 (1 - correlation)
-                    ratio = np.clip((steps[:, lasts] - steps[:, starts]) / scatter, 1e-12, 4 - 1e-6)
-                    sides.append((np.log(4 / ratio - 1) / 2, scatter))
-                else:
-                    sides.append((total / size if name == "mean" else np.log(scatter), scatter))
-            (left, left_scatter), (right, right_scatter) = sides
-            pooled = np.sqrt((left_scatter + right_scatter) / (2 * size - 2)) if name == "mean" else 1
-            rows.append((right - left) / pooled)
+            left, right = w.adjacent(partial(measure, size), y.shape[1], size)
+            if name == "mean":
+                rows.append((right[0] - left[0]) / np.sqrt((left[1] + right[1]) * (size**2 / (2 * size - 2))))
+            else:
+                rows.append(right - left)
         return rows
 
     return statistic
-
-
-def boundaries(x: np.ndarray, size: int) -> np.ndarray:
-    """The first x of each right window."""
-    return x[w.places(size, len(x) - size, size)]
 
 
 def _noise_beside_steps(series: Sampled, span: int) -> models.Noise:
@@ -80,7 +76,7 @@ def sinos(
     windows: Sequence[float] | None = None,
     noise: str = "auto",
     reference: Interval | None = None,
-    within: Interval | None = None,
+    interval: Interval | None = None,
     **options: Unpack[w.Testing],
 ) -> ScaleSpace:
     """Where the mean, the variance or the lag-1 correlation changes by more than stationary noise would.
@@ -89,14 +85,14 @@ def sinos(
     """
     checks.one_of("statistic", statistic, STATISTICS)
     checks.one_of("noise", noise, ("auto", "differenced"))
-    series, test = without_gaps(x, y, 64, within), w.Test(**options)
+    series, test = without_gaps(x, y, 64, interval), w.Test(**options)
     sizes, quiet = w.window_sizes(series, windows, 16, 8, len(series) // 2), series.reference(reference)
     if noise == "auto":
         fit = _noise_beside_steps if statistic == "mean" and reference is None else whittle.any_noise
         model, remarks = fit(quiet, series.span), list[str]()
     else:
         model, remarks = estimators.differenced(quiet, series.span)
-    measure, at = contrast(statistic, sizes.tolist()), [boundaries(series.x, size) for size in sizes]
+    measure, at = contrast(statistic, sizes.tolist()), [w.boundaries(series.x, size) for size in sizes]
     raw = [row[0] for row in measure(series.y[None])]
     scores, multiplicity = w.scan(raw, w.simulated_null(measure, model.draw, len(series), test), len(series) / sizes)
     z, estimate = (w.spread_out(rows, at, series.x) for rows in (scores, raw))
@@ -123,14 +119,17 @@ def _whitened(y: np.ndarray) -> np.ndarray:
 
 def _strongest_band(y: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """At each boundary: the p-value, the log ratio of powers, and the frequency in cycles per sample."""
-    bands, frames, powers = (size - 1) // 2 // BAND, sliding_window_view(y, size), []
-    for first in (0, size):
-        waves = fft.rfft(frames[w.places(first, len(y) - 2 * size + first, size)])[:, 1 : 1 + bands * BAND]
-        powers.append((waves.real**2 + waves.imag**2).reshape(len(waves), bands, BAND).sum(axis=-1))
-    least = ROUNDING * max(powers[0].max(), powers[1].max()) + 1e-300
-    ratios = np.log((powers[1] + least) / (powers[0] + least))
-    band = np.abs(ratios).argmax(axis=1)
-    ratio = ratios[np.arange(len(band)), band]
+    bands = (size - 1) // 2 // BAND
+
+    def powers(starts: slice) -> np.ndarray:
+        waves = fft.rfft(sliding_window_view(y, size)[starts])[:, 1 : 1 + bands * BAND]
+        return (waves.real**2 + waves.imag**2).reshape(len(waves), bands, BAND).sum(axis=-1).T
+
+    before, after = w.adjacent(powers, len(y), size)
+    least = ROUNDING * max(before.max(), after.max()) + 1e-300
+    ratios = np.log((after + least) / (before + least))
+    band = np.abs(ratios).argmax(axis=0)
+    ratio = ratios[band, np.arange(len(band))]
     p = np.clip(2 * bands * fdtr(2 * BAND, 2 * BAND, np.exp(-np.abs(ratio))), 1e-300, 1)
     return p, ratio, (band * BAND + (BAND + 1) / 2) / size
 
@@ -140,7 +139,7 @@ def spectral_change(
     y: ArrayLike,
     *,
     windows: Sequence[float] | None = None,
-    within: Interval | None = None,
+    interval: Interval | None = None,
     significance: float = 0.05,
     threshold: str | None = None,
 ) -> ScaleSpace:
@@ -148,10 +147,10 @@ def spectral_change(
 
     ``arrays["frequency"]`` is the middle of that band, in cycles per unit of x.
     """
-    series, test = without_gaps(x, y, 2 * 64 + WHITENING_ORDER, within), w.Test(significance, threshold or "global")
+    series, test = without_gaps(x, y, 2 * 64 + WHITENING_ORDER, interval), w.Test(significance, threshold or "global")
     flat, times = _whitened(series.y), series.x[WHITENING_ORDER:]
     sizes = w.window_sizes(series, windows, 64, 2 * BAND + 2, len(flat) // 2)
-    at = [boundaries(times, size) for size in sizes]
+    at = [w.boundaries(times, size) for size in sizes]
     p, ratios, frequencies = zip(*(_strongest_band(flat, size) for size in sizes), strict=True)
     scores = [-ndtri(row / 2) for row in p]
     z, ratio, frequency = (w.spread_out(rows, at, series.x) for rows in (scores, ratios, frequencies))

@@ -56,7 +56,7 @@ def scale_derivative(
     y: ArrayLike,
     *,
     bayes: bool = False,
-    within: Interval | None = None,
+    interval: Interval | None = None,
     rule: str = "band",
     credibility: float = 0.95,
     draws: int = 1000,
@@ -68,7 +68,7 @@ def scale_derivative(
     which add up to y; ``tables["splits"]`` the penalties between them, and ``tables["norms"]`` the curve they minimise.
     """
     checks.share("credibility", credibility)
-    series = without_gaps(x, y, 20, within)
+    series = without_gaps(x, y, 20, interval)
     count, cadence, mean = len(series), series.cadence, series.y.mean()
     coefficients = fft.dct(series.y - mean, norm="ortho") * bool(np.ptp(series.y))
     roughness = spline_roughness(count, cadence)

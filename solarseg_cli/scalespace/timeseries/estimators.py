@@ -73,7 +73,7 @@ def differenced(
     if penalty is None:
         shape, parameters = _autoregressive(variance - halves[: order + 1], span)
     else:
-        shape, parameters = positive(_penalised(series, last, penalty), span), {"penalty": penalty}
+        shape, parameters = positive(_penalised(series, last, penalty), span), {"lag_penalty": penalty}
     # The long-run variance is known about as well as from a lag window as wide as the correlation.
     dof = len(series) * min(halves[1] / variance + 1e-3, 1) / 6
     noise = Noise("differenced", {**parameters, "sd": float(np.sqrt(shape[0]))}, shape[None], dof=max(dof, 3))

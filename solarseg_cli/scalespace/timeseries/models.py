@@ -77,11 +77,11 @@ class Noise:
 
     def draw(self, random: np.random.Generator, count: int) -> np.ndarray:
         """(series, slot), each from a model drawn by its probability, by circulant embedding."""
-        models = random.choice(len(self.weights), count, p=self.weights)
         size = self._spectra.shape[1]
+        models = random.choice(len(self.weights), count, p=self.weights)
         waves = random.standard_normal((count, 2 * size), np.float32).view(np.complex64)
         waves[:, [0, -1]] *= np.sqrt(2)
-        spectra = (
-            self._spectra[:1] * self.amounts[0, 0] if self.amounts.size == 1 else self.amounts[models] @ self._spectra
-        )
-        return fft.irfft(waves * np.sqrt(spectra * (size - 1)))[:, : self.shapes.shape[1]]
+        spectra = self.amounts[models if len(self.weights) > 1 else [0]] @ self._spectra * (size - 1)
+        unit = spectra.max() or 1.0  # single precision has little range
+        waves *= np.sqrt((spectra / unit).astype(np.float32))
+        return fft.irfft(waves)[:, : self.shapes.shape[1]] * np.sqrt(unit)

@@ -56,7 +56,7 @@ def _standardised(curves: np.ndarray) -> np.ndarray:
 
 def _association(pens: list[tuple[np.ndarray, np.ndarray]], test: w.Test) -> tuple[list[np.ndarray], np.ndarray]:
     """The mean overlap against that of random shifts, at every time of its row; and the threshold."""
-    shares = np.random.default_rng(test.seed).random((test.count + 1, len(pens[0][0])))
+    shares = np.random.default_rng(test.seed).random((test.count(pens[0][0].shape[1]) + 1, len(pens[0][0])))
     shares[0] = shares[:, 0] = 0
     means = np.transpose([_shifted_overlaps(*edges, shares) for edges in pens]).astype(float)
     z = (means - means.mean(axis=0)) / (means.std(axis=0) + 1e-6)
@@ -79,7 +79,7 @@ def thick_pen(
     *,
     thickness: Sequence[float] | None = None,
     pen_scale: float = 0.0,
-    within: Interval | None = None,
+    interval: Interval | None = None,
     significance: float = 0.05,
     resamples: int | None = None,
     seed: int = 0,
@@ -89,7 +89,7 @@ def thick_pen(
     ``estimate`` is the pen's width, or the pens' overlap. ``arrays`` has the edges, as (series, thickness, time), in
     standard deviations of each series.
     """
-    series, test = without_gaps(x, y, 64, within), w.Test(significance, None, resamples, seed)
+    series, test = without_gaps(x, y, 64, interval), w.Test(significance, None, resamples, seed)
     curves = series.y.reshape(len(series), -1).T
     if len(curves) > 1 and not np.ptp(curves, axis=1).all():
         raise BadInputError("a constant series has nothing in common with another")

@@ -28,12 +28,17 @@ def periods(levels: int, cadence: float) -> np.ndarray:
     return 1.5 * 2.0 ** np.arange(1, levels + 1) * cadence
 
 
+def mean_square(values: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
+    return np.vecdot(values, values) / values.shape[-1]
+
+
 def hurst_exponent(y: np.ndarray) -> np.ndarray:
     """Along the last axis, from the slope of the log variance against the level (Abry and Veitch 1998)."""
     levels = pyramid(y, 6)
     levels = levels[1:] if len(levels) > 4 else levels  # the finest is off the line
     counts = np.array([level.shape[-1] for level in levels])
-    logs = np.stack([np.log(np.mean(level**2, axis=-1) + 1e-300) for level in levels], axis=-1)
+    logs = np.stack([np.log(mean_square(level) + 1e-300) for level in levels], axis=-1)
     ranks = np.arange(len(levels)) - np.average(np.arange(len(levels)), weights=counts)
     slope = (logs - digamma(counts / 2) + np.log(counts / 2)) @ (counts * ranks) / (counts @ ranks**2) / np.log(2)
     return (1 + slope) / 2

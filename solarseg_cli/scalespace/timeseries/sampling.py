@@ -115,10 +115,10 @@ def with_gaps(x: ArrayLike, y: ArrayLike, least: int) -> Sampled:
     return series
 
 
-def without_gaps(x: ArrayLike, y: ArrayLike, least: int, within: Interval | None = None) -> Sampled:
+def without_gaps(x: ArrayLike, y: ArrayLike, least: int, interval: Interval | None = None) -> Sampled:
     series = with_gaps(x, y, least)
-    if within is not None:
-        series = series.part(series.rows_in(within, "within", least))
+    if interval is not None:
+        series = series.part(series.rows_in(interval, "interval", least))
     if len(gaps := np.flatnonzero(np.diff(series.slots) > 1)):
         widest = gaps[np.diff(series.slots)[gaps].argmax()]
         starts, ends = np.append(0, gaps + 1), np.append(gaps, len(series) - 1)
@@ -126,9 +126,11 @@ def without_gaps(x: ArrayLike, y: ArrayLike, least: int, within: Interval | None
         text = (
             f"this method needs an unbroken series, and there is a gap of {lost:,} sample{'s' * int(lost > 1)} between "
             f"{{}} and {{}}{f' (the widest of {len(gaps):,})' * (len(gaps) > 1)}; `timeseries` and `dependent` take "
-            "gaps, or take the longest unbroken stretch with --within {}:{}"
+            "gaps, or take the longest unbroken stretch with --interval {}:{}"
         )
         raise PlacedError(text, *series.x[[widest, widest + 1, starts[longest], ends[longest]]])
     if len(series) > MAX_EVEN_SAMPLES:
-        raise BadInputError(f"{len(series):,} samples; this method takes {MAX_EVEN_SAMPLES:,}: choose some by --within")
+        raise BadInputError(
+            f"{len(series):,} samples; this method takes {MAX_EVEN_SAMPLES:,}: choose some by --interval"
+        )
     return series

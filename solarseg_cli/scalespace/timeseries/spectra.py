@@ -84,7 +84,7 @@ def spectrum(
     y: ArrayLike,
     *,
     max_frequency: float | None = None,
-    within: Interval | None = None,
+    interval: Interval | None = None,
     rule: str = "band",
     credibility: float = 0.95,
     draws: int = 1000,
@@ -96,7 +96,7 @@ def spectrum(
     """
     checks.one_of("rule", rule, RULES)
     checks.share("credibility", credibility)
-    series = without_gaps(x, y, 64, within)
+    series = without_gaps(x, y, 64, interval)
     (power, worth), spacing = periodogram(series.y), 1 / (len(series) * series.cadence)
     if max_frequency is not None:
         if max_frequency < 31 * spacing:

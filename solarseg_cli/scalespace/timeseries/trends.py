@@ -91,20 +91,20 @@ def timeseries(
     pilots: Sequence[float] | None = None,
     lags: tuple[int, int] = estimators.LAGS,
     order: int = 1,
-    penalty: float | None = None,
+    lag_penalty: float | None = None,
     **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where a series rises and falls, allowing for the correlation that its noise shows.
 
     ``reference`` is a quiet interval of x to fit the noise on. ``pilots`` is for ``noise="pilot"``; ``lags``, ``order``
-    and ``penalty`` are for ``"differenced"``.
+    and ``lag_penalty`` are for ``"differenced"``.
     """
     checks.one_of("noise", noise, ("auto", "pilot", "differenced"))
     checks.one_of("derivative", derivative, (0, 1, 2))
     if pilots is not None and noise != "pilot":
         raise UsageError("--pilots is for --noise pilot")
-    if (tuple(lags), order, penalty) != (estimators.LAGS, 1, None) and noise != "differenced":
-        raise UsageError("--lags, --order and --penalty are for --noise differenced")
+    if (tuple(lags), order, lag_penalty) != (estimators.LAGS, 1, None) and noise != "differenced":
+        raise UsageError("--lags, --order and --lag-penalty are for --noise differenced")
     if reference is not None and noise == "pilot":
         raise UsageError("--noise pilot takes no --reference: it uses the residuals of the whole series")
     series = with_gaps(x, y, LEAST_POINTS)
@@ -114,7 +114,7 @@ def timeseries(
     if noise == "pilot":
         found = _pilot_maps(series, plan, derivative, pilots)
     elif noise == "differenced":
-        model, remarks = estimators.differenced(series.reference(reference), series.span, lags, order, penalty)
+        model, remarks = estimators.differenced(series.reference(reference), series.span, lags, order, lag_penalty)
         found = _map("timeseries", series, plan, model, derivative, True).noting(remarks=remarks)
     elif reference is None and passes_for_white(series):
         found = polynomial_map("timeseries", series.x, series.y, plan, local, derivative)
@@ -136,14 +136,14 @@ def dependent(
     phi: float | None = None,
     hurst: float | None = None,
     index: float | None = None,
-    floor: float | None = None,
+    white_share: float | None = None,
     reference: Interval | None = None,
     derivative: int = 1,
     **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where a series departs from a stated model of its noise: ``ar1`` (phi), ``fgn`` (hurst) or ``powerlaw`` (index).
 
-    ``sd`` is that of the whole noise, and ``floor`` the white share of a power law's variance. What is not given is
+    ``sd`` is that of the whole noise, and ``white_share`` is of a power law's variance. What is not given is
     fitted, on ``reference`` if there is one.
     """
     checks.one_of("derivative", derivative, (0, 1, 2))
@@ -151,18 +151,18 @@ def dependent(
     for key, (low, high) in RANGES.items():
         if (value := given[key]) is not None and not low < value < high:
             raise UsageError(f"{key} must lie between {low:g} and {high:g}, not {value:g}")
-    if floor is not None and not 0 <= floor < 1:
-        raise UsageError(f"floor must be at least 0 and below 1, not {floor:g}")
+    if white_share is not None and not 0 <= white_share < 1:
+        raise UsageError(f"white_share must be at least 0 and below 1, not {white_share:g}")
     implied = {name: key for name, (key, _) in whittle.SHAPES.items() if given[key] is not None}
-    implied |= {} if floor is None else {"powerlaw": "floor"}
+    implied |= {} if white_share is None else {"powerlaw": "white_share"}
     noise = noise or next(iter(implied), "ar1")
     checks.one_of("noise", noise, whittle.SHAPES)
     if stray := [key for name, key in implied.items() if name != noise]:
-        raise UsageError(f"--{stray[0]} is not a parameter of --noise {noise}")
+        raise UsageError(f"--{stray[0].replace('_', '-')} is not a parameter of --noise {noise}")
     value = given[whittle.SHAPES[noise][0]]
     stated = sd is not None and value is not None
     series = with_gaps(x, y, LEAST_POINTS)
-    among = whittle.candidates((noise,), series.span, value, floor or 0.0 if stated else floor)
+    among = whittle.candidates((noise,), series.span, value, white_share or 0.0 if stated else white_share)
     model = whittle.fit_noise(series.reference(reference), among, sd)
     remark = "the model was fitted to these same data, which can hide features; state it, or give --reference"
     found = _map("dependent", series, make_plan(series.x, **options), model, derivative)

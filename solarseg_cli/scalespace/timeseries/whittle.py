@@ -44,9 +44,8 @@ def require_span(span: int) -> None:
         raise BadInputError(f"the series spans {span:,} slots, and this noise model takes {MAX_SPAN:,}")
 
 
-def _floors(shape: np.ndarray, index: float) -> np.ndarray:
+def _floors(count: int, index: float) -> np.ndarray:
     """The white shares of the variance that put the floor at each crossing, and none at all."""
-    count = len(shape)
     variance = 2 * np.trapezoid((f := np.geomspace(1 / count, 0.5, 200)) ** (1 - index), np.log(f))
     levels = CROSSINGS**-index / (variance + 2 * count ** (index - 1))
     return np.append(levels / (1 + levels), 0)
@@ -69,9 +68,9 @@ def candidates(
         for one in grid.tolist() if value is None else [value]:
             shapes.append(shape_of(one, span))
             floored = family == "powerlaw"
-            for share in _floors(shapes[-1], one).tolist() if floored and floor is None else [floor or 0.0]:
+            for share in _floors(span, one).tolist() if floored and floor is None else [floor or 0.0]:
                 rows.append((len(shapes) - 1, share))
-                labels.append((family, {key: one, **({"floor": share} if floored else {})}))
+                labels.append((family, {key: one, **({"white_share": share} if floored else {})}))
     amounts = np.zeros((len(rows), len(shapes)))
     for amount, (shape, share) in zip(amounts, rows, strict=True):
         amount[0], amount[shape] = share, 1 - share

@@ -6,6 +6,7 @@ A window moves by an eighth of its length, so that all the rows of a map cost a 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypedDict
 
 import numpy as np
@@ -19,11 +20,13 @@ from solarseg_cli.scalespace.noise import Draw
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, signs
 from solarseg_cli.scalespace.thresholds import Multiplicity
 from solarseg_cli.scalespace.timeseries.sampling import Sampled
-from solarseg_cli.threads import spans
+from solarseg_cli.threads import in_parallel, spans
 
 STEPS_PER_WINDOW = 8
-RESAMPLES = 499
-BATCH_VALUES = 1 << 17
+RESAMPLES, FEWER_RESAMPLES = 499, 199  # a Monte Carlo test holds its level with either
+LONG_SAMPLES = 20_000  # beyond which it takes the fewer
+BATCH_VALUES = 1 << 17  # temporaries stay in the cache
+LEAST_DRAWN = 4  # series at a time, so that their transforms fill the vector registers
 POOLED_VALUES = 100_000  # of each row's null statistic
 MAX_WINDOWS = 40
 
@@ -53,9 +56,11 @@ class Test:
     def rule(self) -> str:
         return self.threshold or "simulate-global"
 
-    @property
-    def count(self) -> int:
-        return self.resamples or max(RESAMPLES, math.ceil(2 / self.significance))
+    def count(self, length: int) -> int:
+        """The simulations for a series of that length."""
+        return self.resamples or max(
+            RESAMPLES if length <= LONG_SAMPLES else FEWER_RESAMPLES, math.ceil(2 / self.significance)
+        )
 
     @property
     def info(self) -> dict[str, Any]:
@@ -78,9 +83,29 @@ def places(first: int, last: int, size: int) -> slice:
     return slice(first, last + 1, max(size // STEPS_PER_WINDOW, 1))
 
 
+def adjacent(measure: Callable[[slice], np.ndarray], count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """For the window left of each boundary, and right of it. ``measure`` takes their starts to its last axis."""
+    starts = places(0, count - size, size)
+    if size % starts.step:
+        return measure(places(0, count - 2 * size, size)), measure(places(size, count - size, size))
+    both, apart = measure(starts), size // starts.step
+    return both[..., :-apart], both[..., apart:]
+
+
+def boundaries(x: np.ndarray, size: int) -> np.ndarray:
+    """The first x of each right window."""
+    return x[places(size, len(x) - size, size)]
+
+
+def window_sums(totals: np.ndarray, starts: slice, size: int) -> np.ndarray:
+    """From ``running`` totals."""
+    return totals[..., size:][..., starts] - totals[..., starts]
+
+
 def running(values: np.ndarray) -> np.ndarray:
     """Sums of the first 0, 1, ... n values."""
-    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    sums = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+    sums[..., 0] = 0
     np.cumsum(values, axis=-1, out=sums[..., 1:])
     return sums
 
@@ -108,11 +133,18 @@ def _scorer(null: np.ndarray, independent: float) -> Callable[[np.ndarray], np.n
 
 def simulated_null(statistic: Statistic, draw: Draw, length: int, test: Test) -> tuple[np.ndarray, list[np.ndarray]]:
     """The largest size of the statistic in each (draw, row), and a sample of its sizes for each row."""
-    random, maxima, pools = np.random.default_rng(test.seed), [], []
-    for part in spans(test.count, BATCH_VALUES // length):
-        rows = [np.abs(row) for row in statistic(draw(random, part.stop - part.start))]
-        maxima.append(np.transpose([row.max(axis=1) for row in rows]))
-        pools.append([row[:, :: 1 + row.shape[1] * test.count // POOLED_VALUES].flatten() for row in rows])
+    count = test.count(length)
+    batches = spans(count, max(BATCH_VALUES // length, LEAST_DRAWN))
+
+    def simulate(number: int) -> list[tuple[np.ndarray, list[np.ndarray]]]:
+        drawn = draw(np.random.default_rng([test.seed, number]), batches[number].stop - batches[number].start)
+        return [summary(statistic(drawn[part])) for part in spans(len(drawn), BATCH_VALUES // length)]
+
+    def summary(rows: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+        largest = np.transpose([np.maximum(row.max(axis=1), -row.min(axis=1)) for row in rows])
+        return largest, [np.abs(row[:, :: 1 + row.shape[1] * count // POOLED_VALUES]).ravel() for row in rows]
+
+    maxima, pools = zip(*chain.from_iterable(in_parallel(simulate, range(len(batches)))), strict=True)
     return np.concatenate(maxima), [np.concatenate(pool) for pool in zip(*pools, strict=True)]
 
 

@@ -23,7 +23,9 @@ METHODS = (
         t.lengths("pilots", "For pilot: the widths of the smooths", "four, by their residuals"),
         t.LAGS,
         Option("order", "For differenced: the order of the autoregression.", o.whole(1, 100), "1", "P"),
-        Option("penalty", "For differenced: fit no model, but penalise long lags, as by 1e-6.", o.number(0), None, "K"),
+        Option(
+            "lag-penalty", "For differenced: fit no model, but penalise long lags, as by 1e-6.", o.number(0), None, "K"
+        ),
         *t.SLOPES,
     ),
     method(
@@ -41,7 +43,9 @@ METHODS = (
         Option("phi", "For ar1: the correlation of neighbouring samples.", o.number(-1, 1), None, "PHI"),
         t.HURST,
         Option("index", "For powerlaw: the power falls as frequency^-INDEX.", o.number(0, 4), None, "INDEX"),
-        Option("floor", "For powerlaw: the white share of the variance.", o.number(0, 1, closed=True), None, "SHARE"),
+        Option(
+            "white-share", "For powerlaw: the white share of the variance.", o.number(0, 1, closed=True), None, "SHARE"
+        ),
         t.REFERENCE,
         *t.SLOPES,
     ),
@@ -56,7 +60,7 @@ METHODS = (
         o.choice("statistic", "What to compare; acf1 is the lag-1 correlation.", "mean", "variance", "acf1"),
         t.lengths("windows", "The lengths of the windows", "16, 32, ... samples"),
         o.choice("noise", "How to estimate the noise.", "auto", "differenced"),
-        *(t.REFERENCE, t.WITHIN, o.SIGNIFICANCE, o.threshold(*o.SIMULATED_RULES, "fdr", "hochberg", "pointwise")),
+        *(t.REFERENCE, t.INTERVAL, o.SIGNIFICANCE, o.threshold(*o.SIMULATED_RULES, "fdr", "hochberg", "pointwise")),
         *(t.RESAMPLES, o.SEED),
     ),
     method(
@@ -70,7 +74,7 @@ METHODS = (
         *(t.HURST, Option("mean", "The mean of the noise.", o.number(-1e100, 1e100), None, "MEAN"), t.SD),
         t.lengths("windows", "The lengths of the windows", "1, 2, 4, ... samples"),
         Option("blocks", "Use windows that do not overlap.", flag=True),
-        *(t.REFERENCE, t.WITHIN, o.SIGNIFICANCE, o.threshold(*o.SIMULATED_RULES, "pointwise"), t.RESAMPLES, o.SEED),
+        *(t.REFERENCE, t.INTERVAL, o.SIGNIFICANCE, o.threshold(*o.SIMULATED_RULES, "pointwise"), t.RESAMPLES, o.SEED),
     ),
     method(
         "thick-pen",
@@ -82,7 +86,7 @@ METHODS = (
         "pens",
         t.lengths("thickness", "The pens", "1, 2, 4, ... 128 samples"),
         Option("pen-scale", "Widen a pen by this times its thickness.", o.number(0, 1e6, closed=True), "0", "G"),
-        *(t.WITHIN, o.SIGNIFICANCE, t.RESAMPLES, o.SEED),
+        *(t.INTERVAL, o.SIGNIFICANCE, t.RESAMPLES, o.SEED),
     ),
     method(
         "spectrum",
@@ -93,7 +97,7 @@ METHODS = (
         "waves.csv --y sunspot",
         "spectra",
         Option("max-frequency", "Look only below this: cycles per unit of x, or Hz.", o.number(0), None, "F"),
-        *(t.WITHIN, *t.CREDIBLE),
+        *(t.INTERVAL, *t.CREDIBLE),
     ),
     method(
         "spectral-change",
@@ -103,7 +107,7 @@ METHODS = (
         "waves.csv --y train",
         "changes",
         t.lengths("windows", "The lengths of the windows", "64, 128, ... samples"),
-        *(t.WITHIN, o.SIGNIFICANCE, o.threshold("global", "rowwise", "fdr", "hochberg", "pointwise")),
+        *(t.INTERVAL, o.SIGNIFICANCE, o.threshold("global", "rowwise", "fdr", "hochberg", "pointwise")),
     ),
     method(
         "wavelet",
@@ -114,7 +118,7 @@ METHODS = (
         "waves.csv --y train",
         "bursts",
         o.choice("inner", "The test of the squares: their slope, or adjacent windows.", "sizer", "sinos"),
-        *(t.WITHIN, o.SIGNIFICANCE, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES).but(default=None), o.SEED),
+        *(t.INTERVAL, o.SIGNIFICANCE, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES).but(default=None), o.SEED),
     ),
     method(
         "wavelet-power",
@@ -125,7 +129,7 @@ METHODS = (
         "waves.csv --y train",
         "power",
         o.choice("noise", "The background.", "auto", "white", "ar1"),
-        *(t.REFERENCE, t.WITHIN, o.SIGNIFICANCE, o.RULE, o.CREDIBILITY, o.DRAWS.but(default="500"), o.SEED),
+        *(t.REFERENCE, t.INTERVAL, o.SIGNIFICANCE, o.RULE, o.CREDIBILITY, o.SEED),
     ),
     method(
         "scale-derivative",
@@ -136,6 +140,6 @@ METHODS = (
         "sines.csv",
         "components",
         Option("bayes", "Also find where each component is credibly not zero, in white noise.", flag=True),
-        *(t.WITHIN, *t.CREDIBLE),
+        *(t.INTERVAL, *t.CREDIBLE),
     ),
 )
