@@ -1,5 +1,6 @@
 """The one route to disk: a file appears whole or not at all."""
 
+import errno
 import glob
 import os
 from collections.abc import Iterator
@@ -9,6 +10,11 @@ from pathlib import Path
 from solarseg_cli.errors import CannotWriteError
 
 PARTIAL_PREFIX = ".solarseg-partial-"
+STEM_KEPT = 40  # characters, so that a partial file's name is never too long
+
+
+class DiskFullError(CannotWriteError):
+    """It ends a batch, since the other outputs would fail too."""
 
 
 def require_writable(path: Path, *, overwrite: bool) -> None:
@@ -35,12 +41,17 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CannotWriteError(f"{path}: cannot write it ({error.strerror or error})") from None
+        kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else CannotWriteError
+        raise kind(f"{path}: cannot write it ({error.strerror or error})") from None
 
 
 def make_folder(folder: Path) -> None:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def sole_partial(path: Path) -> Path:
+    return path.with_name(PARTIAL_PREFIX + path.name)
 
 
 @contextmanager
@@ -50,8 +61,8 @@ def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[Path]:
     A ``sole_writer``, who holds a lock, always gets the same path, and so takes over what a killed run left.
     """
     target = path.resolve()  # write through a symbolic link, not over it
-    name = target.name if sole_writer else f"{target.stem[:40]}-{os.urandom(6).hex()}"
-    partial = target.with_name(PARTIAL_PREFIX + name)
+    unique = f"{PARTIAL_PREFIX}{target.stem[:STEM_KEPT]}-{os.urandom(6).hex()}"
+    partial = sole_partial(target) if sole_writer else target.with_name(unique)
     try:
         with writing(path):
             yield partial
@@ -63,11 +74,12 @@ def replacing(path: Path, *, sole_writer: bool = False) -> Iterator[Path]:
             partial.unlink()
 
 
-def remove_partials(path: Path) -> None:
-    """Those that killed runs left for ``path``. For the holder of its lock."""
+def remove_partials(path: Path, *, numbered: bool = False) -> None:
+    """Those that killed runs left for ``path`` or, if ``numbered``, for names that go on from it. Hold its lock."""
     target = path.resolve()
-    for partial in target.parent.glob(f"{PARTIAL_PREFIX}{glob.escape(target.stem[:40])}-{'[0-9a-f]' * 12}"):
-        with suppress(OSError):
+    stem = glob.escape(target.stem[:STEM_KEPT]) + "*" * numbered
+    with suppress(OSError):
+        for partial in target.parent.glob(f"{PARTIAL_PREFIX}{stem}-{'[0-9a-f]' * 12}"):
             partial.unlink()
 
 

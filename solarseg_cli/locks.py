@@ -7,7 +7,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from solarseg_cli.atomic import writing
-from solarseg_cli.errors import TryLaterError
+from solarseg_cli.errors import CannotWriteError, TryLaterError
+
+
+class BusyError(TryLaterError):
+    """Another run holds the lock."""
+
+
+def lock_beside(path: Path) -> Path:
+    """The same for all links to a file."""
+    target = path.resolve()
+    return target.with_name(f".{target.name}.lock")
 
 
 @contextmanager
@@ -18,7 +28,9 @@ def locked(path: Path, *, busy: str | None = None) -> Iterator[None]:
         try:
             lock.acquire()
         except Timeout:
-            raise TryLaterError(busy) from None
+            raise BusyError(busy) from None
+        except NotImplementedError:  # as older versions of filelock say it; newer ones fall back on a marker file
+            raise CannotWriteError(f"{path}: this file system has no locks; Lustre needs -o flock") from None
     try:
         yield
     finally:

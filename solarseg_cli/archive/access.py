@@ -11,8 +11,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from solarseg_cli.archive import store, tables
-from solarseg_cli.archive.client import AbsentError, Client, DamagedDownloadError
+from solarseg_cli.archive.client import Client
 from solarseg_cli.archive.downloads import Downloader
+from solarseg_cli.archive.failures import AbsentError, DamagedDownloadError
 from solarseg_cli.archive.level1 import Level1
 from solarseg_cli.archive.options import ArchiveOptions
 from solarseg_cli.archive.sources import FIRST_IMAGES, Definitive, NearRealTime, Source, nearest_first

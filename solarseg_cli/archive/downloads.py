@@ -9,9 +9,10 @@ from pathlib import Path
 
 from solarseg_cli.aia.instrument import quality_faults
 from solarseg_cli.archive import store
-from solarseg_cli.archive.client import AbsentError, Client, DamagedDownloadError
+from solarseg_cli.archive.client import Client
+from solarseg_cli.archive.failures import AbsentError, DamagedDownloadError
 from solarseg_cli.archive.store import Item
-from solarseg_cli.atomic import make_folder, replacing
+from solarseg_cli.atomic import replacing
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError, UnusableFrameError
 
@@ -86,7 +87,7 @@ class Downloader:
         def accept(body: bytes) -> None:
             from solarseg_cli.archive import verification
 
-            make_folder(item.path.parent)
+            item.reserve(self.shelf)
             with replacing(item.path, sole_writer=True) as partial:
                 partial.write_bytes(body)
                 try:
@@ -102,7 +103,7 @@ class Downloader:
                 except BadInputError as error:
                     raise DamagedDownloadError(_cause(error, partial)) from None
                 digest = hashlib.sha256(partial.read_bytes()).hexdigest()
-                item.write_receipt(self.shelf, sha256=digest, ignored_bits=self.ignored_bits)  # first: no orphans
+                item.write_receipt(self.shelf, sha256=digest, ignored_bits=self.ignored_bits)
 
         if item.path.exists():
             log.warning("%s is damaged; fetching it again", item.path)

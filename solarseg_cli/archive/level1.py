@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from solarseg_cli.archive.client import AbsentError, Client, DamagedDownloadError
+from solarseg_cli.archive.client import Client
+from solarseg_cli.archive.failures import AbsentError, DamagedDownloadError
 from solarseg_cli.archive.sources import Remote, Source, read_json
 from solarseg_cli.errors import ArchiveError
 from solarseg_cli.times import parse_time

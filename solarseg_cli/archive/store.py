@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from solarseg_cli.archive.sources import Source
-from solarseg_cli.atomic import PARTIAL_PREFIX, make_folder, write_bytes
+from solarseg_cli.atomic import PARTIAL_PREFIX, make_folder, sole_partial, write_bytes, writing
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.locks import locked
@@ -40,6 +40,14 @@ class Item:
 
     def receipt(self) -> dict[str, Any]:
         return _read_receipt(self._receipt_path(ASKED)) or _read_receipt(self._receipt_path(LATEST))
+
+    def reserve(self, shelf: str) -> None:
+        """An empty receipt, so that what a killed download leaves is pruned too."""
+        if not self.receipt():
+            make_folder((path := self._receipt_path(shelf)).parent)
+            with writing(path):
+                path.touch()
+        make_folder(self.path.parent)
 
     def write_receipt(self, shelf: str, **content: Any) -> None:
         path = self._receipt_path(ASKED if self._receipt_path(ASKED).exists() else shelf)
@@ -80,23 +88,33 @@ def stored_slots(root: Path, source: Source, start: datetime, end: datetime) -> 
 
 
 def prune(root: Path, sources: dict[str, Source], keep: timedelta | None, spare: Callable[[datetime], bool]) -> None:
-    """Remove downloads older than ``keep``; with none, only what ``latest`` fetched over two days ago."""
+    """Remove downloads older than ``keep``; with none, only what ``latest`` fetched, after two days.
+
+    Of ``latest``, no more than that span of slots stays either, however fast they came after an outage.
+    """
     shelves = {LATEST: LATEST_KEPT} if keep is None else {LATEST: keep, ASKED: keep}
     for shelf, age in shelves.items():
-        folder, cutoff = root / "receipts" / shelf, time.time() - age.total_seconds()
-        for entry in os.scandir(folder) if os.path.isdir(folder) else ():
-            with suppress(OSError, ValueError, KeyError, BadInputError):  # not a receipt, or another run was first
-                if entry.stat().st_mtime < cutoff:
-                    name, stamp, band = entry.name.removeprefix(PARTIAL_PREFIX).split("-")
-                    item = Item(root, sources[name], parse_time(stamp), int(band))
-                    if not spare(item.slot):
-                        _remove(item.path, Path(entry.path))
+        receipts, cutoff = list(_shelved(root, shelf, sources)), time.time() - age.total_seconds()
+        newest = {item.source: item.slot for item, _ in sorted(receipts, key=lambda pair: pair[0].slot)}
+        for item, receipt in receipts:
+            with suppress(OSError, BadInputError):  # another run was first
+                outrun = shelf == LATEST and newest[item.source] - item.slot > age and item.path.exists()
+                if (outrun or receipt.stat().st_mtime < cutoff) and not spare(item.slot):
+                    _remove(item.path, Path(receipt))
+
+
+def _shelved(root: Path, shelf: str, sources: dict[str, Source]) -> Iterator[tuple[Item, os.DirEntry[str]]]:
+    with suppress(OSError), os.scandir(root / "receipts" / shelf) as entries:
+        for entry in entries:
+            with suppress(ValueError, KeyError):  # not a receipt
+                name, stamp, band = entry.name.removeprefix(PARTIAL_PREFIX).split("-")
+                yield Item(root, sources[name], datetime.fromisoformat(stamp), int(band)), entry
 
 
 def _remove(path: Path, receipt: Path) -> None:
     if path.exists() and file_digest(path) == _read_receipt(receipt).get("sha256"):  # else a user put it there
         path.unlink()
-    path.with_name(PARTIAL_PREFIX + path.name).unlink(missing_ok=True)
+    sole_partial(path).unlink(missing_ok=True)
     receipt.unlink()
     for folder in path.parents[:3]:  # day, month and year, as far as they are empty
         folder.rmdir()

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from solarseg_cli.archive.client import AbsentError, Client, DamagedDownloadError, without_password
+from solarseg_cli.archive.client import Client
+from solarseg_cli.archive.failures import AbsentError, DamagedDownloadError
+from solarseg_cli.archive.transport import without_password
 from solarseg_cli.atomic import make_folder, write_bytes
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import ArchiveError

@@ -113,7 +113,11 @@ def _segments(summary: dict[str, Any]) -> Iterator[str]:
 def _regions(summary: dict[str, Any]) -> Iterator[str]:
     rows, settings = sorted(summary["regions"], key=lambda row: -row["npix"]), summary["settings"]
     shown = f"; the largest {MOST_REGIONS_SHOWN}" * (len(rows) > MOST_REGIONS_SHOWN)
-    yield f"{_counted(len(rows), 'region')} with --label {settings['label']} --min-area {settings['min-area']}{shown}"
+    groups = settings["label"].split(",")
+    labels = f"label{'s' * (not settings['label'].isdecimal())} {', '.join(groups)}"
+    joined = " (+ joins labels into one region)" * ("+" in settings["label"])
+    least = settings["min-area"].replace("arcsec", " arcsec")
+    yield f"{_counted(len(rows), 'connected region')} of {least} or more, in {labels}{joined}{shown}"
     if rows:
         yield from _table(rows[:MOST_REGIONS_SHOWN], {"track_id": "d", "label": "d", **AREAS, **PLACES})
 

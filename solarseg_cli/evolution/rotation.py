@@ -1,8 +1,6 @@
 """Differential rotation of one frame onto the time and grid of another."""
 
 import math
-from datetime import timedelta
-from functools import cache
 
 import cv2
 import numpy as np
@@ -11,23 +9,14 @@ from solarseg_cli.evolution import surface
 from solarseg_cli.sky import Grid, Viewpoint
 from solarseg_cli.threads import spans
 
-MODEL = "howard"  # sunpy's default: Howard, Harvey and Forgach (1990)
+# The sidereal rate is A + B s + C s^2, with s the squared sine of the latitude: Howard, Harvey and Forgach (1990).
+# That is sunpy's default model, whose import would take longer than all the work of a cron run.
+RADIANS_PER_SECOND = (2.894e-6, -0.428e-6, -0.370e-6)
 PIXELS_AT_ONCE = 1 << 15  # so that the temporary arrays stay in the processor's cache
 
 
-@cache
-def _radians_per_day() -> tuple[float, ...]:
-    """sunpy's sidereal rate, which is A + B s + C s^2 with s the squared sine of the latitude."""
-    from astropy import units
-    from sunpy.sun.models import differential_rotation
-
-    squared_sines = np.array([0, 0.5, 1])
-    turned = differential_rotation(1 * units.day, np.arcsin(np.sqrt(squared_sines)) * units.rad, model=MODEL)
-    return tuple(np.polynomial.polynomial.polyfit(squared_sines, turned.to_value("rad"), 2).tolist())
-
-
-def _turned(points: surface.Points, days: float, observer_moved_deg: float) -> surface.Points:
-    (west, north, front), (a, b, c) = points, (rate * days for rate in _radians_per_day())
+def _turned(points: surface.Points, seconds: float, observer_moved_deg: float) -> surface.Points:
+    (west, north, front), (a, b, c) = points, (rate * seconds for rate in RADIANS_PER_SECOND)
     squared = north * north
     angle = math.remainder(a - math.radians(observer_moved_deg), math.tau) + squared * (b + c * squared)
     cos, sin = np.cos(angle), np.sin(angle)
@@ -42,7 +31,7 @@ def source_pixels(
     Either frame may be the earlier. The result is NaN where the place was behind the limb. What lies off the limb
     is taken to stand still, or without ``keep_off_limb`` is NaN.
     """
-    days = (source_view.time - view.time) / timedelta(days=1)
+    seconds = (source_view.time - view.time).total_seconds()
     moved = surface.sidereal_longitude(source_view) - surface.sidereal_longitude(view)
     to_sky, to_source = grid.affine, np.linalg.inv(source_grid.affine)
     rows, columns = (np.arange(size, dtype=np.float32) for size in grid.shape)
@@ -50,7 +39,7 @@ def source_pixels(
     for strip in spans(len(rows), PIXELS_AT_ONCE // len(columns)):
         here = surface.transformed(to_sky, columns, rows[strip, None])
         points = surface.on_surface(*here, view)
-        there = surface.on_sky(_turned(points, days, moved), source_view)
+        there = surface.on_sky(_turned(points, seconds, moved), source_view)
         if keep_off_limb:
             for still, rotated in zip(here, there, strict=True):
                 np.copyto(rotated, still * (source_view.limb_arcsec / view.limb_arcsec), where=np.isnan(points[0]))

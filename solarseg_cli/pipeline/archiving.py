@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from solarseg_cli.archive.options import SOURCES, ArchiveOptions
+from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.settings import file_path, parsed, squeezed
 from solarseg_cli.times import parse_duration
 
 PLACES = ("data_dir", "base_url", "jsoc_url", "ssw_url")  # the Python API too takes these from the environment
+URL = re.compile(r"(?ai)https?://([^\s/?#\\]+@)?([\w.-]+|\[[\da-f:]+\])(:(?P<port>\d{1,5}))?(/[^\s?#@]*)?")
 LONGEST_REACH = timedelta(days=1)  # 720 slots to try
 LONGEST_CATCH_UP = timedelta(days=366)
 
@@ -23,9 +25,16 @@ def _source(value: Any) -> str:
 
 
 def _url(value: Any) -> str:
-    if not re.fullmatch(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[^\s?#]*)?", value.strip(), re.I):
-        raise ValueError("must be an address that starts with http:// or https://")
-    return value.strip().rstrip("/")
+    if not (parts := URL.fullmatch(value.strip())) or int(parts["port"] or 0) > 65535:
+        raise ValueError("must be an address such as https://host/path; in a password, write / as %2F")
+    return parts[0].rstrip("/")
+
+
+def _option(name: str, value: Any) -> Any:
+    try:
+        return parsed(name, value, ARCHIVE_PARSERS[name])
+    except UsageError as error:
+        raise UsageError(re.sub(r"(?<=-url ).*@", "...@", str(error), flags=re.DOTALL)) from None  # a password
 
 
 def duration(*, positive: bool = False, longest: timedelta = timedelta.max) -> Callable[[Any], timedelta]:
@@ -59,7 +68,7 @@ def split_options(options: Mapping[str, Any]) -> tuple[ArchiveOptions, dict[str,
     """Those that concern the archives, checked, and the rest."""
     given = {name: value for name, value in options.items() if name in ARCHIVE_PARSERS and value is not None}
     given = {name: value for name in PLACES if (value := os.environ.get(f"SOLARSEG_{name.upper()}"))} | given
-    archive = ArchiveOptions(**{name: parsed(name, value, ARCHIVE_PARSERS[name]) for name, value in given.items()})
+    archive = ArchiveOptions(**{name: _option(name, value) for name, value in given.items()})
     return archive, {name: value for name, value in options.items() if name not in ARCHIVE_PARSERS}
 
 

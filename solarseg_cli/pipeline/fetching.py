@@ -1,7 +1,8 @@
 """The ``fetch`` command."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from contextlib import ExitStack
+from datetime import date, datetime
 from functools import partial
 from typing import Any
 
@@ -35,9 +36,12 @@ def fetch_sets(
 ) -> Iterator[Found]:
     """A single time that fails raises its error. In a range, failures go to the tally."""
     request, given = read_request(times, archive.options.every), checked(settings)
-    wishes, slots = wishes_of(request, archive), set()
+    wishes, slots = wishes_of(request, archive), set[datetime]()
     bar = progress(len(wishes), "set") if request.is_range else progress(None, "B")
-    with local_runner() as run, bar as advance:
+    with ExitStack() as stack:
+        if not dry_run:
+            stack.callback(archive.prune, slots.__contains__)  # also on a full disk
+        run, advance = stack.enter_context(local_runner()), stack.enter_context(bar)
         archive.client.on_bytes = archive.client.on_bytes if request.is_range else advance
         for wish, found in zip(wishes, run(partial(_fetch_one, archive, given, dry_run), wishes), strict=True):
             advance(request.is_range)
@@ -52,8 +56,6 @@ def fetch_sets(
             else:
                 raise found
     tally.require_some()
-    if not dry_run:
-        archive.prune(spare=slots.__contains__)
 
 
 def fetch(time: str | date, end: str | date | None = None, **options: Any) -> list[Found]:
@@ -64,8 +66,8 @@ def fetch(time: str | date, end: str | date | None = None, **options: Any) -> li
     archive_options, settings = split_options(options)
     tally = Tally()
     found = list(fetch_sets([str(one) for one in (time, end) if one], Archive(archive_options), settings, tally))
-    if tally.failed:
-        raise SolarsegError(tally.failed[0]["cause"])
+    if tally.first_error:
+        raise tally.first_error
     return found
 
 

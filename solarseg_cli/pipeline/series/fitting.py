@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from solarseg_cli.errors import NoDataError, SolarsegError
-from solarseg_cli.pipeline.making import load_kernels
+from solarseg_cli.pipeline import segmenting
 from solarseg_cli.pipeline.models import StoredModel
 from solarseg_cli.pipeline.series.executors import Runner
 from solarseg_cli.pipeline.series.work import Series, Task
@@ -28,7 +28,6 @@ def _draw(series: Series, reference: datetime | None, pixels: int, stretch: Sequ
         try:
             job, _, _ = series.job(task)
             assert job
-            segmenting = load_kernels()
             return segmenting.draw_set(job, reference, pixels), job.settings
         except SolarsegError as error:
             errors.append(error)
@@ -50,5 +49,5 @@ def fit_series(series: Series, tasks: Sequence[Task], run: Runner) -> StoredMode
     settings = draws[0][1]
     points = np.concatenate([points for points, own in draws if own.bands == settings.bands], axis=1)
     del draws, results
-    model = load_kernels().fit_model(points, settings, "the series")
+    model = segmenting.fit_model(points, settings, "the series")
     return StoredModel(model.centres.tolist(), reference, model.objective(points), checked(asdict(settings)))

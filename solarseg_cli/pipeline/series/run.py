@@ -1,25 +1,29 @@
 """``segment`` and ``smooth`` into a folder."""
 
+import logging
 import math
 import os
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from solarseg_cli.archive.access import Archive, Wish
 from solarseg_cli.atomic import write_bytes
-from solarseg_cli.errors import NoDataError, SolarsegError, TryLaterError
+from solarseg_cli.errors import NoDataError, SolarsegError
+from solarseg_cli.locks import BusyError
 from solarseg_cli.pipeline import wishes
 from solarseg_cli.pipeline.archiving import split_options
 from solarseg_cli.pipeline.moments import names_times, read_request
 from solarseg_cli.pipeline.series import agreement
 from solarseg_cli.pipeline.series.executors import Runner, runner
 from solarseg_cli.pipeline.series.folder import ProductFolder, primary_cards
+from solarseg_cli.pipeline.series.latest import Latest, reported_once
+from solarseg_cli.pipeline.series.skipped import Skipped, read_skipped, write_skipped
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.pipeline.series.work import Outcome, Series, Task, process
 from solarseg_cli.pipeline.settings import checked, file_path
@@ -27,7 +31,6 @@ from solarseg_cli.progress import progress
 from solarseg_cli.times import iso
 
 PRUNE_EVERY = 50  # sets
-LONGEST_ROUTINE_GAP = timedelta(hours=2)  # SDO's eclipses last up to 72 minutes
 
 
 def _with_known_model(series: Series) -> Series:
@@ -107,20 +110,7 @@ def _describe(task: Task, outcome: Outcome, output: str) -> dict[str, Any]:
     return place | {"written": outcome.written, "source": outcome.source, "misfit": misfit}
 
 
-def _check_age(series: Series, listed: datetime, first_skipped: datetime | None, tally: Tally) -> None:
-    """An archive that lists new slots, but has had no good one for longer than an eclipse, is stale too."""
-    options = series.archive.options
-    max_age = options.max_age or series.archive.allowed(latest=True)[0].max_age
-    good = max(series.folder.times(), default=first_skipped or listed)
-    blind = not tally.failed and listed - good > LONGEST_ROUTINE_GAP + (options.every or timedelta(0))
-    try:
-        wishes.require_fresh(good if blind else listed, max_age)
-    except TryLaterError as error:
-        tally.add(error)
-
-
-def _tasks(inputs: Sequence[str], series: Series, tally: Tally) -> tuple[Sequence[Task], datetime | None]:
-    """With the archive's newest slot, if the input is ``latest``."""
+def _tasks(inputs: Sequence[str], series: Series, tally: Tally, bridging: bool) -> tuple[Sequence[Task], Latest | None]:
     if not names_times(inputs):
         from solarseg_cli.pipeline.series.listing import local_sets
 
@@ -128,8 +118,47 @@ def _tasks(inputs: Sequence[str], series: Series, tally: Tally) -> tuple[Sequenc
     request = read_request(inputs, series.archive.options.every)
     if request.start:
         return wishes.wishes_of(request, series.archive), None
-    newest = wishes.newest_slot(series.archive)
-    return wishes.catch_up_wishes(series.archive, newest), newest
+    latest = Latest(series.folder, series.archive, wishes.newest_slot(series.archive), bridging)
+    return latest.due(), latest
+
+
+def _done(
+    asked: Series, tasks: Sequence[Task], latest: Latest | None, run: Runner, tally: Tally, skipped: Skipped
+) -> Iterator[tuple[Task, Outcome]]:
+    """The tasks that have a product. The others go to the tally."""
+    try:
+        with (
+            _model_stored(_with_known_model(asked), tasks, run, tally) as series,
+            progress(len(tasks), "set") as advance,
+        ):
+            for task, outcome in _outcomes(series, tasks, run):
+                advance(1)
+                if isinstance(outcome, Outcome):
+                    tally.successes += 1
+                    yield task, outcome
+                else:
+                    tally.add(
+                        reported_once(outcome, task.time, skipped) if latest and task.time else outcome, task.time
+                    )
+    except NoDataError as error:  # nothing to fit a first model to
+        if latest is None:
+            raise
+        tally.add(error, latest.newest)
+
+
+def _run_held(
+    asked: Series, tasks: Sequence[Task], latest: Latest | None, run: Runner, tally: Tally
+) -> list[tuple[Task, Outcome]]:
+    """A slot leaves the record of skipped ones when its files arrive after all."""
+    before = read_skipped(asked.folder.skipped_file)
+    done = list(_done(asked, tasks, latest, run, tally, skipped := dict(before)))
+    skipped |= {time: cause.removeprefix(f"{iso(time)}: ") for time, cause in tally.skipped.items()}
+    for time in skipped.keys() & {task.time for task, _ in done}:
+        del skipped[time]
+    if (skipped := latest.still_relevant(skipped) if latest else skipped) != before:
+        write_skipped(asked.folder.skipped_file, skipped)
+    latest.check_age(skipped, tally) if latest else tally.require_some()
+    return done
 
 
 def run_series(
@@ -144,31 +173,21 @@ def run_series(
     protected: Sequence[Path],
 ) -> dict[str, Any]:
     archive_options, settings = split_options(options)
-    folder, tally, products, done = ProductFolder(Path(file_path(output)), command), Tally(), [], []
+    folder, tally, done = ProductFolder(Path(file_path(output)), command), Tally(), []
     asked = Series(
         folder, checked(settings), Archive(archive_options), plot, overwrite, [*map(Path.absolute, protected)]
     )
-    tasks, newest = _tasks(inputs, _with_known_model(asked), tally)  # before the folder is made
-    with runner(scheduler) as run, folder.held():
-        try:
-            with (
-                _model_stored(_with_known_model(asked), tasks, run, tally) as series,
-                progress(len(tasks), "set") as advance,
-            ):
-                for task, outcome in _outcomes(series, tasks, run):
-                    advance(1)
-                    if isinstance(outcome, Outcome):
-                        tally.successes += 1
-                        done.append(task.time)
-                        products.append(_describe(task, outcome, output))
-                    else:
-                        tally.add(outcome, task.time)
-        except NoDataError as error:  # nothing to fit a first model to
-            if newest is None:
-                raise
-            tally.add(error, newest)
-        first_skipped = folder.record_skipped(tally.skipped, [time for time in done if time])
-        if names_times(inputs):
-            asked.archive.prune()
-        _check_age(asked, newest, first_skipped, tally) if newest else tally.require_some()
+    tasks, latest = _tasks(inputs, _with_known_model(asked), tally, options.get("catch_up") is None)
+    try:
+        with runner(scheduler) as run, folder.held():
+            try:
+                done = _run_held(asked, tasks, latest, run, tally)
+            finally:  # most of all on a full disk
+                if names_times(inputs):
+                    asked.archive.prune()
+    except BusyError as error:
+        if not (latest and latest.other_run_advances()):
+            raise
+        tally.add(error, level=logging.INFO)
+    products = [_describe(task, outcome, output) for task, outcome in done]
     return {"output": output, "products": sorted(products, key=lambda one: one["output"])} | tally.summary()

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from solarseg_cli.archive.failures import DamagedDownloadError
+from solarseg_cli.atomic import DiskFullError
 from solarseg_cli.errors import (
     ArchiveError,
     BadInputError,
@@ -19,7 +21,7 @@ from solarseg_cli.times import iso
 log = logging.getLogger(__name__)
 
 GRAVEST_FIRST = [kind.status for kind in (UsageError, CannotWriteError, ArchiveError, BadInputError, TryLaterError)]
-SAID_ONCE = (ArchiveError, TryLaterError)  # an outage, or the end of the data, is one fact however many sets it costs
+MOST_DAMAGE_SAID = 5  # with more, it is the server that is at fault
 
 
 @dataclass
@@ -27,16 +29,27 @@ class Tally:
     successes: int = 0
     skipped: dict[datetime, str] = field(default_factory=dict)
     failed: list[dict[str, Any]] = field(default_factory=list)
+    first_error: SolarsegError | None = None
     _said: set[object] = field(default_factory=set)
 
-    def add(self, error: SolarsegError, time: datetime | None = None) -> None:
+    def add(self, error: SolarsegError, time: datetime | None = None, *, level: int = logging.ERROR) -> None:
+        """A full disk is raised, since no later set can succeed."""
+        if isinstance(error, DiskFullError):
+            raise error
         if isinstance(error, NoDataError) and time:
             self.skipped[time] = str(error)
             return
+        self.first_error = self.first_error or error
         self.failed.append({"time": time and iso(time), "cause": str(error), "status": error.status})
-        if (fact := type(error) if type(error) in SAID_ONCE else str(error)) not in self._said:
+        if (fact := self._fact(error)) not in self._said:
             self._said.add(fact)
-            log.error("%s", error)
+            log.log(level, "%s", error)
+
+    def _fact(self, error: SolarsegError) -> object:
+        """An outage, or the end of the data, is one fact however many sets it costs."""
+        if isinstance(error, DamagedDownloadError) and len(self._said) < MOST_DAMAGE_SAID:
+            return str(error)
+        return type(error) if isinstance(error, ArchiveError | TryLaterError) else str(error)
 
     def require_some(self) -> None:
         """Gaps are routine, but not a range that is all gap."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from solarseg_cli.atomic import remove_partials, require_writable
 from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
-from solarseg_cli.locks import locked
+from solarseg_cli.locks import lock_beside, locked
 from solarseg_cli.pipeline.outputs import FIGURE_SUFFIXES, MOVIE_SUFFIXES, Outputs, shows
 from solarseg_cli.pipeline.track.basis import changed_option
 from solarseg_cli.pipeline.track.extending import IDENTITY_LENGTH
@@ -51,8 +51,7 @@ class Destination:
     @contextmanager
     def held(self) -> Iterator[None]:
         """For this run alone."""
-        target = self.product.resolve()
-        with locked(target.with_name(f".{target.name}.lock"), busy=f"{self.path}: another run is extending it"):
+        with locked(lock_beside(self.product), busy=f"{self.path}: another run is extending it"):
             for file in self.files:
                 remove_partials(file)
             yield

@@ -48,12 +48,13 @@ def _with_arrivals(earlier: Series | None, basis: Basis, arrivals: Arrivals) -> 
     new = sorted(arrivals.rows.values(), key=lambda rows: rows.time)
     give_tracks(earlier, new)
     remade = np.intersect1d(earlier.times, list(arrivals.rows)) if earlier else np.empty(0)
+    footprints = dict(zip(earlier.times, earlier.footprints, strict=True)) if earlier else {}
+    footprints |= {rows.time: rows.footprint.packed for rows in new}
+    preview = earlier.preview if earlier and earlier.times[-1] > new[-1].time else arrivals.latest_preview
     series, regions, products = (
         joined(getattr(earlier, name, None), [getattr(rows, name) for rows in new], remade)
         for name in ("series", "regions", "products")
     )
-    footprints = dict(zip(earlier.times, earlier.footprints, strict=True)) if earlier else {}
-    footprints |= {rows.time: rows.footprint.packed for rows in new}
     inputs = [*(earlier.provenance.inputs if earlier else ()), *arrivals.records]
     marks = {"SERIESID": basis.series_id} if basis.series_id else {}
     return Series(
@@ -61,7 +62,7 @@ def _with_arrivals(earlier: Series | None, basis: Basis, arrivals: Arrivals) -> 
         regions,
         products,
         [footprints[time] for time in products["time"]],
-        earlier.preview if earlier and earlier.times[-1] > new[-1].time else arrivals.latest_preview,
+        preview,
         basis.model_id,
         earlier.correction if earlier else "",
         store.Provenance("track", basis.choice.as_options(), inputs, "", marks),

@@ -43,7 +43,7 @@ def give_tracks(earlier: Series | None, arrivals: Sequence[Rows]) -> None:
 
 
 def joined(earlier: Columns | None, arrivals: Sequence[Columns], remade: np.ndarray) -> Columns:
-    """In order of time, and without the earlier rows of the times that were ``remade``."""
+    """In order of time, and without the earlier rows of the times that were ``remade``. It empties its arguments."""
     parts = [earlier, *arrivals] if earlier else arrivals
     times = np.concatenate([part["time"] for part in parts])
     rows: np.ndarray | slice = slice(None)
@@ -51,4 +51,4 @@ def joined(earlier: Columns | None, arrivals: Sequence[Columns], remade: np.ndar
         stale = np.flatnonzero(np.isin(earlier["time"], remade)) if earlier else np.empty(0, int)
         kept = np.delete(np.arange(len(times)), stale)
         rows = kept[np.argsort(times[kept], kind="stable")]
-    return {name: np.concatenate([part[name] for part in parts])[rows] for name in parts[0]}
+    return {name: np.concatenate([part.pop(name) for part in parts])[rows] for name in list(parts[0])}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from solarseg_cli.aia.finding import IMAGE_NAME
-from solarseg_cli.digests import file_digest
+from solarseg_cli.digests import file_digest, reading
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.pipeline.series.folder import primary_cards
@@ -53,9 +53,10 @@ def _in_file(path: Path, *, listed: bool) -> Source:
 
 def _in_folder(folder: Path, taken_names: Collection[str]) -> Iterator[Source | BadInputError]:
     try:
-        names = sorted(filter(IMAGE_NAME.fullmatch, os.listdir(folder)))
-    except OSError as error:
-        yield BadInputError(f"{folder}: cannot read it ({error.strerror})")
+        with reading(folder):
+            names = sorted(filter(IMAGE_NAME.fullmatch, os.listdir(folder)))
+    except BadInputError as error:
+        yield error
         return
     for name in names:
         try:

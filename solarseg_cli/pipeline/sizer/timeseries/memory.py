@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from solarseg_cli.atomic import require_writable, write_bytes
+from solarseg_cli.digests import reading
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.locks import locked
+from solarseg_cli.locks import lock_beside, locked
 from solarseg_cli.scalespace.timeseries.rises import Rise
 
 FORMAT = "solarseg alarm 1"
@@ -26,8 +27,12 @@ class Memory:
 
 
 def _read(path: Path) -> Memory:
+    with reading(path):
+        if not path.exists():
+            return Memory()
+        text = path.read_bytes()
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(text)
         if stored["format"] != FORMAT:
             raise ValueError
         return Memory(
@@ -37,10 +42,6 @@ def _read(path: Path) -> Memory:
                 for curve, rises in stored["rises"].items()
             },
         )
-    except FileNotFoundError:
-        return Memory()
-    except OSError as error:
-        raise BadInputError(f"{path}: cannot read it ({error.strerror})") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         advice = "choose another --state, or delete it to start afresh and hear of every rise again"
         raise BadInputError(f"{path}: this is not the state of an alarm; {advice}") from None
@@ -51,7 +52,7 @@ def remembering(path: Path) -> Iterator[Memory]:
     """Runs take turns. The memory is saved if the run succeeds and has changed it."""
     require_writable(path, overwrite=True)
     _read(path)  # before a lock is left beside a file that is not ours
-    with locked(path.resolve().with_name(f".{path.resolve().name}.lock")):
+    with locked(lock_beside(path)):
         memory = _read(path)
         before = memory.as_bytes()
         yield memory
