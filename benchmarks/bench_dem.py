@@ -3,6 +3,7 @@
 import os
 import time
 import warnings
+from functools import cache
 from importlib.metadata import version
 from unittest import mock
 
@@ -22,7 +23,8 @@ from solarseg_cli.pipeline.dem.api import dn2dem_arguments
 from solarseg_cli.pipeline.dem.job import Plan
 from solarseg_cli.thermal.diagnostics import effective_size, split_rhat
 from solarseg_cli.thermal.inference import LOGT
-from solarseg_cli.thermal.posterior import Posterior, Rates
+from solarseg_cli.thermal.model import Rates
+from solarseg_cli.thermal.posterior import evaluated, posterior_of
 
 PIXELS_TIMED = 3000
 SEGMENTS_TIMED = (1, 9, 19)  # a coronal hole, the quiet Sun and an active region's core
@@ -79,11 +81,15 @@ def by_demcmc(rates: Rates) -> np.ndarray:
 def by_emcee(rates: Rates) -> np.ndarray:
     """The same on our posterior, with all walkers in one call."""
     inference = default_inference()
-    posterior = Posterior.of(rates, inference.response, inference.prior.modes(LOGT))
-    sampler = emcee.EnsembleSampler(WALKERS, posterior.dimensions, lambda x: -posterior.energy(x.T), vectorize=True)
+    posterior = posterior_of(rates, inference.response, inference.prior.modes(LOGT))
+    copies = cache(lambda count: posterior.take(np.zeros(count, int)))
+    sampler = emcee.EnsembleSampler(
+        WALKERS, posterior.dimensions, lambda x: -evaluated(copies(len(x)), x.T).energy, vectorize=True
+    )
     sampler.run_mcmc(np.random.default_rng(0).normal(size=(WALKERS, posterior.dimensions)), EMCEE_STEPS)
     positions = sampler.get_chain(discard=EMCEE_STEPS // 4, thin=10).T
-    return np.log(posterior.emission(positions.reshape(len(positions), -1))).reshape(len(LOGT), WALKERS, -1)
+    draws = positions.reshape(len(positions), -1)
+    return np.log(evaluated(copies(draws.shape[1]), draws).emission).reshape(len(LOGT), WALKERS, -1)
 
 
 def samplers() -> None:
@@ -91,6 +97,7 @@ def samplers() -> None:
     rates = Plan.of({"degradation_table": TABLE}).job(SEGMENTATION).rates
     singles = [rates.take(slice(index, index + 1)) for index in SEGMENTS_TIMED]
     results = {}
+    default_inference().estimates(singles[0], 0)  # loads the kernels
     for name, groups in {"solarseg, 20 segments": [rates], "solarseg, one at a time": singles}.items():
         start = time.process_time()
         found = [one for group in groups for one in default_inference().estimates(group, 0)]

@@ -15,7 +15,7 @@ from solarseg_cli.aia.response import shipped_response
 from solarseg_cli.pipeline.dem.api import dem, dn2dem_arguments
 from solarseg_cli.pipeline.dem.settings import DemSettings
 from solarseg_cli.thermal.inference import LOGT, Inference, bins_within
-from solarseg_cli.thermal.posterior import Rates
+from solarseg_cli.thermal.model import Rates
 from solarseg_cli.tuning.prior import Prior
 
 # Relative to the start of the mission, on 2014-01-01: version 10 of SolarSoft's table, as aiapy evaluates it.

@@ -12,7 +12,8 @@ from scipy.signal import lfilter
 from solarseg_cli.aia.response import shipped_response
 from solarseg_cli.thermal.diagnostics import effective_size, split_rhat
 from solarseg_cli.thermal.inference import LOGT, Inference
-from solarseg_cli.thermal.posterior import RESPONSE_UNIT, Posterior, Rates, SmoothnessPrior
+from solarseg_cli.thermal.model import RESPONSE_UNIT, Rates, SmoothnessPrior
+from solarseg_cli.thermal.posterior import evaluated, posterior_of
 
 sys.path.append(str(ROOT / "benchmarks"))
 from thermal_checks import coverage, default_inference
@@ -70,15 +71,26 @@ def test_planted_dems_come_back_and_bands_widen_where_aia_is_blind():
         assert decades[-1] > 2.5
 
 
-@given(st.integers(0, 10**6), st.floats(-4, 2), st.floats(0.01, 1))
-def test_gradient_is_that_of_the_energy(seed, log_noise, floor):
-    rng = np.random.default_rng(seed)
-    rates = rates_of(gaussian(rng.uniform(5.8, 7), 0.2, 1e27), noise=10**log_noise, floor=floor)
+def plain_energy(position, rates, response, modes, posterior):
+    """The manual's model in float64, for the columns of a position."""
+    folded = response @ np.exp(modes @ position[:-1])
+    brightness = posterior.origin + posterior.scale * position[-1]
+    predicted = folded * np.exp(brightness - np.log(folded).mean(axis=0))
+    misfit = (rates.residuals(predicted.T) ** 2).sum(axis=1)
+    return (misfit + (position[:-1] ** 2).sum(axis=0) + ((brightness - np.log(10)) / np.log(1e3)) ** 2) / 2
+
+
+@given(st.integers(0, 10**6), st.floats(-4, 2), st.floats(0.01, 1), st.integers(2, 6), st.floats(0.1, 1))
+def test_energy_and_gradient_are_the_plain_formula(seed, log_noise, floor, bands, length):
+    rng, response, modes = np.random.default_rng(seed), RESPONSE[:bands], SmoothnessPrior(4, length).modes(LOGT)
+    rates = rates_of(gaussian(rng.uniform(5.8, 7), 0.2, 1e27), noise=10**log_noise, floor=floor, response=response)
     rates = rates._replace(observed=rng.normal(rates.observed, rates.noise))  # some are negative
-    posterior = Posterior.of(rates, RESPONSE, SmoothnessPrior().modes(LOGT))
-    position, steps = rng.normal(size=(posterior.dimensions, 1)), 1e-5 * np.eye(posterior.dimensions)
-    numeric = (posterior.energy(position + steps) - posterior.energy(position - steps)) / 2e-5
-    assert posterior.gradient(position)[:, 0] == pytest.approx(numeric, abs=1e-5 * np.abs(numeric).max())
+    posterior = posterior_of(rates, response, modes)
+    position, steps = rng.normal(size=(posterior.dimensions, 1)), 1e-6 * np.eye(posterior.dimensions)
+    here, above, below = (plain_energy(position + s, rates, response, modes, posterior) for s in (0, steps, -steps))
+    numeric, found = (above - below) / 2e-6, evaluated(posterior, position)
+    assert found.energy == pytest.approx(here, rel=1e-4)  # float32, through a weight of up to 1e4
+    assert found.gradient[:, 0] == pytest.approx(numeric, abs=1e-4 * np.abs(numeric).max())
 
 
 @pytest.mark.parametrize(("noise", "floor"), [(1e-6, 0.1), (300.0, 0.01)])
@@ -90,10 +102,10 @@ def test_residuals_are_logarithmic_for_calibration_and_linear_for_noise(noise, f
 
 def test_brightness_is_the_mean_log_of_the_predicted_rates():
     rates = rates_of(gaussian(6.2, 0.2, 1e27))
-    posterior = Posterior.of(rates, RESPONSE, SmoothnessPrior().modes(LOGT))
+    posterior = posterior_of(rates.take([0] * 5), RESPONSE, SmoothnessPrior().modes(LOGT))
     position = np.random.default_rng(0).normal(size=(posterior.dimensions, 5))
     position[-1] = 0
-    predicted = RESPONSE @ posterior.emission(position) / RESPONSE_UNIT
+    predicted = RESPONSE @ evaluated(posterior, position).emission / RESPONSE_UNIT
     assert np.log(predicted).mean(axis=0) == pytest.approx(np.log(rates.observed).mean(), abs=1e-5)
 
 
@@ -118,3 +130,11 @@ def test_the_peak_of_a_planted_dem_lies_in_its_interval():
     _, low, high = np.transpose([one.peak_logt for one in found])
     per_kelvin = peaks - np.log(10) * 0.15**2  # where a Gaussian in log T, divided by T, is highest
     assert ((low < per_kelvin) & (per_kelvin < high) & (high - low < 0.4)).all()
+
+
+def test_estimates_do_not_depend_on_the_number_of_threads(monkeypatch):
+    rates, found = rates_of(*(gaussian(peak, 0.15, 1e27) for peak in np.linspace(6, 6.6, 12))), []
+    for threads in "13":
+        monkeypatch.setenv("SOLARSEG_THREADS", threads)
+        found.append([one.dem for one in default_inference().estimates(rates, 0)])
+    np.testing.assert_array_equal(*found)

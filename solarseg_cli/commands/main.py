@@ -62,6 +62,7 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we use BLAS on 3 x 3 matrices; its idle threads spin
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # those of libraries are for developers, and under cron would be mail
+    sys.modules.setdefault("numcodecs", None)  # type: ignore[arg-type]  # optional to astropy; 0.05 s to import
     gc.set_threshold(1_000_000)  # imports make many objects and little garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so partial files are removed
     for stream in (sys.stdout, sys.stderr):

@@ -1,13 +1,10 @@
 """Finding the header-data units of a file without touching its pixels, and checking their sums."""
 
-import gzip
 import hashlib
 import io
 import math
 import warnings
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from astropy.io import fits
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
 from solarseg_cli.fitsfiles.cards import Cards
+from solarseg_cli.fitsfiles.opening import opened
 
 BLOCK_BYTES = 2880
 MAX_HEADER_BLOCKS = 500  # 18,000 cards; AIA's headers have about 200
@@ -74,25 +72,6 @@ def word_sum(data: bytes | np.ndarray) -> int:
 
 def padded(size: int) -> int:
     return -(-size // BLOCK_BYTES) * BLOCK_BYTES
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except EOFError:
-        raise BadInputError(f"{path}: the gzip stream is cut off; download the file again") from None
-    except (zlib.error, gzip.BadGzipFile) as error:
-        raise BadInputError(f"{path}: the gzip stream is damaged ({error})") from None
-    except OSError as error:
-        raise BadInputError(f"{path}: cannot read it ({error.strerror})") from None
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[io.BufferedIOBase]:
-    """The file's FITS bytes, gunzipped if need be. Failures to read it become messages."""
-    with _reading(path), path.open("rb") as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
 def _axes(cards: Cards, key: str) -> tuple[int, ...]:

@@ -3,9 +3,9 @@
 import numpy as np
 from numba import uint64
 
-from solarseg_cli.jit import kernel
+from solarseg_cli.jit import kernel, step
 from solarseg_cli.segmentation.seeding import SCRATCH_ROWS, draw, seed_from
-from solarseg_cli.segmentation.steps import BLOCK, Axes, Pair, place, squared_distance, step, weighted_total
+from solarseg_cli.segmentation.steps import BLOCK, Axes, Pair, place, squared_distance, weighted_total
 
 EMPTY = 1e-6  # weights are about 1 or more; what is left of a cluster's below this is rounding
 

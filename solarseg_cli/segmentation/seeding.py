@@ -3,16 +3,8 @@
 import numpy as np
 from numba import uint64
 
-from solarseg_cli.segmentation.steps import (
-    BLOCK,
-    Axes,
-    Pair,
-    place,
-    squared_distance,
-    step,
-    summing_step,
-    weighted_total,
-)
+from solarseg_cli.jit import step, summing_step
+from solarseg_cli.segmentation.steps import BLOCK, Axes, Pair, place, squared_distance, weighted_total
 
 SCRATCH_ROWS = 4
 

@@ -3,46 +3,17 @@
 Points are float32 planes of shape (features, n), so that inner loops run along memory and vectorise. The
 ``axes`` argument is any tuple with one item per feature: numba knows a tuple's length when it compiles, and
 unrolls the loops over it. Unsigned indices spare those loops numba's test for negative ones.
-
-On the 100 points of a tuning image a step takes less time than numba's usual call, hence their own decorators.
 """
-
-from typing import Any
 
 import numpy as np
 from numba import uint64
-from numba.core.compiler import Compiler
 
-from solarseg_cli.jit import Function, compiled
+from solarseg_cli.jit import step, summing_step
 
 BLOCK = 512  # points that stay in the first-level cache while every centre visits them
 
 Axes = tuple[int, ...]
 Pair = tuple[int, int]
-
-
-class _Unaliased(Compiler):
-    """Tells LLVM that no array written to overlaps another argument, which it would test before every loop."""
-
-    def define_pipelines(self) -> Any:
-        self.state.flags.noalias = True
-        return super().define_pipelines()
-
-
-INLINED = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": _Unaliased}
-
-
-def step(function: Function) -> Function:
-    """A kernel that is merged into its callers and counts no references.
-
-    Only kernels can call it, and it cannot allocate.
-    """
-    return compiled(function, fastmath={"contract"}, **INLINED)
-
-
-def summing_step(function: Function) -> Function:
-    """Likewise, with sums that may be reordered so that they vectorise."""
-    return compiled(function, fastmath={"contract", "reassoc", "nsz"}, **INLINED)
 
 
 @step

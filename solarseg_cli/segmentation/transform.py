@@ -5,49 +5,56 @@ from dataclasses import dataclass
 import numpy as np
 from numba import uint64
 
-from solarseg_cli.jit import kernel
+from solarseg_cli.elementary import exp2, log2
+from solarseg_cli.jit import kernel, step
+from solarseg_cli.segmentation.steps import BLOCK
 
 TINY = np.float32(1e-30)  # stands for 0 in a ratio, so that a pixel with no counts gets equal shares
+LEAST_EXPONENT = np.float32(-60)  # of a power of 2; the squares of smaller ones are subnormal, which is slow
 
 
-@kernel
-def _gather(planes: np.ndarray, index: np.ndarray, scales: np.ndarray, floor: np.float32, out: np.ndarray) -> None:
-    for band in range(len(planes)):
-        plane, line, scale = planes[band], out[band], scales[band]
-        for i in range(len(index)):
-            line[i] = max(plane[uint64(index[i])] * scale, floor)
-
-
-@kernel
-def _shares_of_largest(points: np.ndarray, gamma: np.float32) -> None:
-    """(y + gamma) over its largest band, which the norm cancels: no power of that can overflow."""
-    largest = np.zeros(points.shape[1], np.float32)
-    for band in range(len(points)):
-        line = points[band]
-        for i in range(len(line)):
-            line[i] = max(line[i] + gamma, TINY)
-            largest[i] = max(largest[i], line[i])
-    for i in range(len(largest)):
+@step
+def _to_sphere(block: np.ndarray, n: int, beta: np.float32, gamma: np.float32, factors: np.ndarray) -> None:
+    """Each pixel is first divided by its largest band, which the norm cancels: no power of that can overflow."""
+    largest, squares, pixels = factors[0], factors[1], range(uint64(n))
+    for i in pixels:
+        largest[i], squares[i] = 0, 0
+    for band in range(len(block)):
+        for i in pixels:
+            block[band, i] = max(max(block[band, i], np.float32(0)) + gamma, TINY)
+            largest[i] = max(largest[i], block[band, i])
+    for i in pixels:
         largest[i] = np.float32(1) / largest[i]
-    for band in range(len(points)):
-        line = points[band]
-        for i in range(len(line)):
-            line[i] *= largest[i]
+    for band in range(len(block)):
+        for i in pixels:
+            block[band, i] = max(beta * log2(block[band, i] * largest[i]), LEAST_EXPONENT)
+        for i in pixels:  # two short loops overlap in the processor better than one long one
+            block[band, i] = exp2(block[band, i])
+            squares[i] += block[band, i] * block[band, i]
+    for i in pixels:
+        squares[i] = np.float32(1) / np.sqrt(squares[i])
+    for band in range(len(block)):
+        for i in pixels:
+            block[band, i] *= squares[i]
 
 
 @kernel
-def _normalise(points: np.ndarray) -> None:
-    scale = np.zeros(points.shape[1], np.float32)
-    for band in range(len(points)):
-        line = points[band]
-        for i in range(len(line)):
-            scale[i] += line[i] * line[i]
-    for i in range(len(scale)):
-        scale[i] = np.float32(1) / np.sqrt(scale[i])
-    for band in range(len(points)):
-        line = points[band]
-        for i in range(len(line)):
-            line[i] *= scale[i]
+def _points(
+    planes: np.ndarray, index: np.ndarray, scales: np.ndarray, cosine: bool, beta: float, gamma: float, out: np.ndarray
+) -> None:
+    block, factors = np.empty((len(planes), BLOCK), np.float32), np.empty((2, BLOCK), np.float32)
+    for start in range(0, len(index), BLOCK):
+        some = index[start : start + BLOCK]
+        for band in range(len(planes)):
+            plane, line, scale = planes[band], block[band], np.float32(scales[band])
+            for i in range(len(some)):
+                line[i] = plane[uint64(some[i])] * scale
+        if cosine:
+            _to_sphere(block, len(some), np.float32(beta), np.float32(gamma), factors)
+        for band in range(len(planes)):
+            line, place = block[band], out[band, start:]
+            for i in range(len(some)):
+                place[i] = line[i]
 
 
 @dataclass(frozen=True)
@@ -61,15 +68,7 @@ class Transform:
     def points(self, planes: np.ndarray, index: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """The points of columns ``index`` of (band, n) float32 counts, each band first multiplied by its scale."""
         out = np.empty((len(planes), len(index)), np.float32)
-        floor = np.float32(0 if self.metric == "cosine" else -np.inf)
-        _gather(planes, index, scales.astype(np.float32), floor, out)
-        if self.metric == "cosine":
-            _shares_of_largest(out, np.float32(self.gamma))
-            # numpy vectorises exp and log on more processors than it does power.
-            np.log(out, out=out)
-            out *= np.float32(self.beta)
-            np.exp(out, out=out)
-            _normalise(out)
+        _points(planes, index, scales.astype(float), self.metric == "cosine", float(self.beta), float(self.gamma), out)
         return out
 
     def shares(self, centres: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solarseg_cli.thermal.diagnostics import effective_size, split_rhat
-from solarseg_cli.thermal.hmc import Chains
-from solarseg_cli.thermal.posterior import RESPONSE_UNIT, Posterior, Rates, SmoothnessPrior
+from solarseg_cli.thermal.model import RESPONSE_UNIT, Rates, SmoothnessPrior
+from solarseg_cli.threads import in_parallel, spans
 
 STEP_DEX = 0.05
 LOGT = np.linspace(5.5, 8.0, 51)  # the middles of the bins, log10 K: the grid of Stein, van Dyk and Kashyap (2016)
@@ -19,7 +19,7 @@ MAX_RHAT = 1.05
 MIN_EFFECTIVE_SIZE = 400  # Vehtari et al. (2021)
 WARM_UP_MOVES = 50
 ROUNDS = (100, 50, 100, 150, 300, 500)  # the further draws of each chain, while its segment has not converged
-SEGMENTS_AT_ONCE = 32  # enough to hide numpy's cost per call; their chains still fit the processor's cache
+SEGMENTS_AT_ONCE = 10  # our choice: loops along their chains are long enough, and the usual 20 make two tasks
 
 
 class Estimate(NamedTuple):
@@ -62,16 +62,20 @@ class Inference:
 
     def estimates(self, rates: Rates, seed: int, advance: Callable[[int], object] = int) -> list[Estimate]:
         """One for each segment, whether or not its chains converge."""
-        count, found = len(rates.observed), {}
-        for index, first in enumerate(range(0, count, SEGMENTS_AT_ONCE)):
-            group = rates.take(slice(first, first + SEGMENTS_AT_ONCE))
-            for row, estimate in self._sample(group, np.random.default_rng([seed, index])):
-                found[first + row] = estimate
+        found = {}
+
+        def sample(group: slice) -> None:
+            for row, estimate in self._sample(rates.take(group), np.random.default_rng([seed, group.start])):
+                found[group.start + row] = estimate
                 advance(1)
-        return [found[row] for row in range(count)]
+
+        in_parallel(sample, spans(len(rates.observed), SEGMENTS_AT_ONCE))
+        return [found[row] for row in range(len(found))]
 
     def _sample(self, rates: Rates, rng: np.random.Generator) -> Iterator[tuple[int, Estimate]]:
-        chains = Chains(Posterior.of(rates, self.response, self.prior.modes(LOGT)), rng)
+        from solarseg_cli.thermal import hmc, posterior  # numba loads only if there is something to fit
+
+        chains = hmc.Chains(posterior.posterior_of(rates, self.response, self.prior.modes(LOGT)), rng)
         chains.warm_up(WARM_UP_MOVES)
         history: dict[int, list[np.ndarray]] = {row: [] for row in range(len(rates.observed))}
         for number, count in enumerate(ROUNDS, 1):

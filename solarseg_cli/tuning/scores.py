@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from solarseg_cli.jit import kernel
+from solarseg_cli.jit import kernel, step
 from solarseg_cli.segmentation import lloyd
 from solarseg_cli.segmentation.matching import adjusted_rand_indices
-from solarseg_cli.segmentation.steps import Axes, step
+from solarseg_cli.segmentation.steps import Axes
 from solarseg_cli.segmentation.transform import Transform
 from solarseg_cli.tuning.simulation import Images
 from solarseg_cli.tuning.starts import Workspace, best_of_starts

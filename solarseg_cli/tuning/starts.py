@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solarseg_cli.jit import step, summing_step
 from solarseg_cli.segmentation import lloyd
 from solarseg_cli.segmentation.kmeans import MAX_STEPS
 from solarseg_cli.segmentation.seeding import SCRATCH_ROWS, seed_from
-from solarseg_cli.segmentation.steps import Axes, step, summing_step, weighted_total
+from solarseg_cli.segmentation.steps import Axes, weighted_total
 
 STARTS = 5  # the paper's, section 3.3
 

@@ -1,26 +1,17 @@
-"""Many products: which they are, what their outputs are called, and the processes that fit them."""
+"""Many products: which they are, and what their outputs are called."""
 
-import multiprocessing
-import os
 import re
-import signal
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from solarseg_cli.aia.finding import IMAGE_NAME
-from solarseg_cli.errors import BadInputError, SolarsegError
+from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.hdus import scan
-from solarseg_cli.pipeline.series.executors import Runner
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.products import segmentation, store, wcs
-from solarseg_cli.threads import thread_count
 from solarseg_cli.times import STAMP
 
 OUTPUT_NAME = re.compile(r"dem_\d{8}_\d{6}\.fits")
-FITS_PER_PROCESS = 2  # at least; starting one costs about as much as a fit
 
 
 def _files_in(named: Path) -> list[Path]:
@@ -58,31 +49,3 @@ def named_outputs(inputs: Sequence[Path], folder: Path, tally: Tally) -> list[tu
             cause = "there is no segmentation here" if named.is_dir() else "this is not a solarseg segmentation"
             tally.add(BadInputError(f"{named}: {cause}"))
     return [(path, folder / f"dem_{stamp}.fits") for stamp, (path, _) in taken.items()]
-
-
-def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to the command, and does not outlive it."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def process_runner(fits: int) -> Iterator[Runner]:
-    """Processes, since the sampler's many short numpy calls make threads queue for the GIL."""
-    workers = min(thread_count(), fits // FITS_PER_PROCESS)
-    if workers < 2:
-        yield map
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
-    try:
-        yield pool.map
-    except BrokenExecutor:
-        raise SolarsegError("a worker process was killed; the finished products are kept, so run it again") from None
-    finally:
-        pool.shutdown(cancel_futures=True)

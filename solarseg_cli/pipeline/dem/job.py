@@ -19,7 +19,7 @@ from solarseg_cli.pipeline.dem.settings import DemSettings, dem_settings
 from solarseg_cli.products import store
 from solarseg_cli.products.dem import Source
 from solarseg_cli.products.segmentation import Segmentation, read_segmentation
-from solarseg_cli.thermal.posterior import Rates
+from solarseg_cli.thermal.model import Rates
 
 DETECTION_SIGMAS = 3  # a segment needs this in one band at least
 

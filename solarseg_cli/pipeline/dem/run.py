@@ -10,11 +10,12 @@ from typing import Any
 from solarseg_cli.atomic import make_folder
 from solarseg_cli.errors import BadInputError, CannotWriteError, SolarsegError, UsageError
 from solarseg_cli.pipeline.delivery import deliver
-from solarseg_cli.pipeline.dem.batch import named_outputs, process_runner
+from solarseg_cli.pipeline.dem.batch import named_outputs
 from solarseg_cli.pipeline.dem.export import write_export
 from solarseg_cli.pipeline.dem.fitting import faults_of, fit
 from solarseg_cli.pipeline.dem.job import Plan
 from solarseg_cli.pipeline.outputs import Outputs, names_folder
+from solarseg_cli.pipeline.series.executors import local_runner
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.pipeline.summaries import rows_of
 from solarseg_cli.progress import progress
@@ -69,8 +70,7 @@ def _reported(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _batch(plan: Plan, wanted: Wanted, pairs: Sequence[tuple[Path, Path]], tally: Tally) -> Iterator[dict[str, Any]]:
-    new = sum(not path.exists() or wanted.overwrite for _, path in pairs)
-    with process_runner(new) as run, progress(len(pairs), "product") as advance:
+    with local_runner() as run, progress(len(pairs), "product") as advance:
         for outcome in run(partial(_attempt, plan, wanted), pairs):
             if isinstance(outcome, SolarsegError):
                 tally.add(outcome)

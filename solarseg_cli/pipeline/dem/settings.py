@@ -10,7 +10,7 @@ from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline import settings as shared
 from solarseg_cli.pipeline.settings import items, number, parsed, squeezed
 from solarseg_cli.thermal.inference import LOGT, bins_within
-from solarseg_cli.thermal.posterior import SmoothnessPrior
+from solarseg_cli.thermal.model import SmoothnessPrior
 
 # The response is scaled to EVE, which SolarSoft's error table puts at 1 to 10 %; the degradation fits add 5 %.
 DEFAULT_FLOOR = 0.1

@@ -19,9 +19,6 @@ from solarseg_cli.products.tuning import Tuning
 
 def _make(study: Study, like: Sequence[str]) -> Tuning:
     """The compiled kernels load only here, so that a run with nothing to do stays quick."""
-    from solarseg_cli import jit
-
-    jit.skip_blas_probe()
     from solarseg_cli.pipeline.tune.running import run_study
 
     return run_study(study, list(like if like and names_times(like) else map(file_path, like)))
