@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.fitsfiles.hdus import opened
+from solarseg_cli.fitsfiles.opening import opened
 
 SHIPPED = Path(__file__).with_name("data") / "temperature_response.csv"  # its source and credit are at its top
 MAX_BYTES = 10_000_000  # AIA's is 14 kB
