@@ -7,6 +7,7 @@ import pytest
 from helpers import cli, refused
 
 from solarseg_cli import plot, sizer
+from solarseg_cli.fitsfiles.tables import read_table
 
 MONTHS = np.arange(120)
 VALUES = 5 * np.exp(-((MONTHS - 60) ** 2) / 100) + np.random.default_rng(0).normal(0, 0.5, 120)
@@ -20,7 +21,16 @@ def write(form, day):
 
 @pytest.mark.parametrize(
     ("form", "day"),
-    [("%Y-%m", 1), ("%Y%m%d", 1), ("%d-%b-%y", 1), ("%d.%m.%Y", 15), ("%m/%d/%Y", 15), ("%d/%m/%Y %H:%M", 15)],
+    [
+        ("%Y-%m", 1),
+        ("%Y%m%d", 1),
+        ("%d-%b-%y", 1),
+        ("%d.%m.%Y", 15),
+        ("%m/%d/%Y", 15),
+        ("%d/%m/%Y %H:%M", 15),
+        ("%m/%d/%y", 15),
+        ('"%A, %B %d, %Y"', 15),
+    ],
 )
 def test_dates_as_spreadsheets_write_them(form, day):
     clean = cli("sizer", "regression", write("%Y-%m-%d", day)).stdout
@@ -66,3 +76,11 @@ def test_no_length_or_rate_is_left_in_seconds():
 def test_a_bad_date_among_good_ones_is_named(cell):
     days = [*(np.datetime64("2020-01-01") + MONTHS[1:]), cell]
     refused(65, ["'when'", "row 120"], "sizer", "regression", save(days))
+
+
+def test_quarters_and_years_of_two_digits():
+    for cells in (["1999 Q4", "2000Q1", "Q2-2000"], ["1-Oct-99", "1-Jan-00", "1-Apr-00"]):
+        times = read_table(Path(save(cells, range(3)))).times("when")
+        assert times.astype("M8[D]").astype(str).tolist() == ["1999-10-01", "2000-01-01", "2000-04-01"]
+    times = read_table(Path(save(["30.12.99", "31.12.99", "01.01.00"], range(3)))).times("when")
+    assert times.astype("M8[D]").astype(str).tolist() == ["1999-12-30", "1999-12-31", "2000-01-01"]

@@ -49,7 +49,6 @@ def test_data_in_memory_give_what_the_saved_table_does(inputs):
     SALES.to_csv("sales.csv", index=False)
     found = sizer("regression", *inputs)
     same(found.map, sizer("regression", "sales.csv").map)
-    assert f"{found}\n" == cli("sizer", "regression", "sales.csv").stdout
     (peak,) = found.features.itertuples()
     assert abs(peak.position - DAYS[90]) < timedelta(days=2)
     assert peak.start < peak.position < peak.end
@@ -70,6 +69,13 @@ def test_missing_values(data):
     same(sizer("regression", data).map, scalespace.regression(X[~GAP], Y[~GAP]))
 
 
+def test_groups_get_a_map_each():
+    shops = pd.concat([SALES.assign(shop=2), SALES.assign(shop=10, sales=-Y)])
+    features = sizer("regression", shops, groups="shop").features
+    assert features[["curve", "kind"]].to_numpy().tolist() == [["2", "peak"], ["10", "trough"]]
+    same(sizer("regression", shops, groups="shop", label=2).map, sizer("regression", SALES).map)
+
+
 def test_an_index_is_not_the_sample():
     same(sizer("density", pd.Series(Y, DAYS)).map, scalespace.density(Y))
 
@@ -79,6 +85,9 @@ def test_the_provenance_identifies_the_data():
     assert first.provenance == again.provenance
     assert sizer("regression", SALES.assign(shop="north", sales=Y + GAP)).provenance.recipe != first.provenance.recipe
     assert len({sizer("regression", SALES, error=np.full(200, sd)).provenance.recipe for sd in (1, 2)}) == 2
+    SALES.to_csv("sales.csv", index=False)
+    assert f"{first}\n" == cli("sizer", "regression", "sales.csv").stdout
+    assert "sales against day" in repr(first)
     first.save("m.fits")
     assert repr(read_product("m.fits")) == repr(first)
     pd.testing.assert_frame_equal(read_product("m.fits").features, first.features)
@@ -150,7 +159,7 @@ def test_functions_on_arrays_refuse_dates(x):
 
 def test_a_bare_map_explains_and_draws_itself():
     found = scalespace.regression(X, Y)
-    assert repr(found) == repr(sizer("regression", X, Y))
+    assert repr(found) == repr(sizer("regression", X, Y)).replace(" y against x;", "")
     assert float(repr(found).split("peak at ")[1].split(",")[0]) == pytest.approx(90, abs=2)
     figure = plot(found)
     np.testing.assert_array_equal(figure.axes[1].collections[0].get_array(), found.classes)

@@ -9,7 +9,7 @@ from astropy.io import fits
 from astropy.table import MaskedColumn
 from astropy.table import Table as AstropyTable
 from astropy.time import Time
-from helpers import refused
+from helpers import cli, refused
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -43,12 +43,21 @@ SAVED = {
     "capitals and units": "X (s), FLUX [DN/s]\n" + BODY,
     "row of units": "x,flux\ns,DN/s\n" + BODY,
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "serial numbers": "order,x,flux\n" + "".join(f"#{n},{line}\n" for n, line in enumerate(BODY.splitlines())),
+    "a hash in a cell": "note,x,flux\n" + "".join(f"lot # 4,{line}\n" for line in BODY.splitlines()),
+    "a row commented out": CLEAN + "#7,1.5\n",
+    "dollars": "x,flux\n"
+    + "".join((f'{x},"(${-y:,})"\n' if y < 0 else f'{x},"${y:,}"\n') for x, y in zip(X, Y, strict=True)),
+    "per cent": "x,flux\n" + BODY.replace("\n", "%\n"),
+    "wrapped header": '"x\n(s)","flux\n(DN)"\n' + BODY,
+    "footer": CLEAN + "Total,30015\n\nSource: our shop,\n",
     "remarks": "note,x,flux\n" + "".join(f"AR #12,{line}\n" for line in BODY.splitlines()),
 }
 ENCODED = {name: text.encode() for name, text in SAVED.items()} | {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": SAVED["tabs"].encode("utf-16"),
     "windows": SAVED["title"].encode("cp1252"),
+    "euros": ("x;flux\n" + EUROPEAN.removeprefix("x;flux\n").replace("\n", " €\n")).encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -85,6 +94,7 @@ def test_one_column_with_decimal_commas():
         "time,y\n2015-02-26T23:59:00Z,1\n2015-02-27T01:01:00+01:00,2\n",
         "time y\n2015-02-26 23:59:00 1\n2015-02-27 00:01:00 2\n",
         "date;time;y\n2015/02/26;23:59;1\n2015/02/27;00:01;2\n",
+        "time,y\n2/26/15 11:59 PM,1\n2/27/15 12:01 AM,2\n",
         "time,y\n26-Feb-2015 23:59,1\n27-Feb-2015 00:01,2\n",
     ],
 )
@@ -93,6 +103,25 @@ def test_dates(text):
     assert list(table.columns) == ["time", "y"]
     assert table.holds_times("time")
     assert table.times("time").astype("M8[m]").astype(str).tolist() == ["2015-02-26T23:59", "2015-02-27T00:01"]
+
+
+def test_a_late_bad_cell_does_not_change_how_the_others_are_read():
+    table = table_of("x;y\n" + "1;0,5\n" * 300_000 + "2;1,234\n3;?\n4;1 000,5\n")
+    np.testing.assert_array_equal(table.numbers("y")[-4:], [0.5, 1.234, np.nan, 1000.5])
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "chosen"),
+    [
+        (",flux", "{n},{y}", "flux against 1"),
+        ("#,flux", "{n},{y}", "flux against 1"),
+        (",a,b", "{n},{n},{y}", "b against a"),
+        ("site,flux,day,notes", "north,{y},2015-02-{n},", "flux against day"),
+    ],
+)
+def test_default_columns(header, row, chosen):
+    Path("t.csv").write_text("\n".join([header, *(row.format(n=n, y=y) for n, y in enumerate(Y, 10))]))
+    assert f"; {chosen}; " in cli("sizer", "regression", "t.csv").stdout
 
 
 def test_binary_formats():
@@ -130,6 +159,11 @@ def test_an_ambiguous_comma_is_not_guessed():
         (CLEAN.replace("\n", ",1\n").replace("flux,1", "flux,flux"), ["--y", "flux"], 65, ["two columns"]),
         (CLEAN + "1,2,3,4\n", [], 65, ["fields"]),
         ("time,y\n" + "01/02/2015,3\n" * 12, [], 65, ["ambiguous"]),
+        ("x;y\n1;987\n2;1.234\n3;950\n", [], 65, ["'y'", "decimals or thousands"]),
+        ("time,y\n" + "".join(f"15/02/{day},3\n" for day in range(10, 26)), [], 65, ["ambiguous"]),
+        ("x,y\n" + "".join(f"{x},\n" for x in X), [], 65, ["'y' is empty"]),
+        (CLEAN, ["--error", "2"], 2, ["'flux'", "2.0"]),
+        (CLEAN, ["--label", "2"], 2, ["--groups"]),
         ("", [], 65, ["empty"]),
         ("x,y\n", [], 65, ["no rows"]),
         ("PK\x03\x04", [], 65, ["spreadsheet"]),

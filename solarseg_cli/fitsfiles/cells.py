@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.times import parse_time
+from solarseg_cli.fitsfiles import dates
 
 BLANKS = ("", "nan", "na", "n/a", "null", "none", "nat", "<na>", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
 MISSING = (*BLANKS, "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # and a spreadsheet's errors
@@ -18,16 +17,17 @@ SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u2
 NUMBER = re.compile(r"[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?") for mark in ".,"}
 SPACED = re.compile(r"\S+|[+\u2212-]?\d{1,3}(\s\d{3})+([.,]\d*)?")
-DATE = re.compile(
-    r"\d{4}-\d\d$|\d\d?-[a-z]{3}-\d\d$|\d+[-./]\d+[-./]\d+|"
-    r"\d{8}[T_ ]\d\d|(?=.*\d{4}).*\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
-)
-YEAR_LAST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4})\b(.*)")
-ONE_TIME = re.compile(r"(\d|[a-z]{3,9} \d\d?,?)[^,;|\t]*")
-CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d*)?))?")
+ONE_TIME = re.compile(r"(q?\d|([a-z]+day, )?[a-z]{3,9} \d\d?,?)[^,;|\t]*")
+CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d*)?))?(\s?[ap]m)?", re.IGNORECASE)
+DRESSED = re.compile(r"([-+\u2212]?)[$€£¥]\s?(.+)|(.+?)\s?[$€£¥%]")  # with a currency, or per cent
+OWED = re.compile(r"\((.+[\d$€£¥])\)")  # an accountant's negative number
 
 
 def _cleaned(cell: str) -> str:
+    if cell[:1] == "(" and (parts := OWED.fullmatch(cell)):
+        cell = f"-{parts[1]}"
+    if parts := DRESSED.fullmatch(cell):
+        cell = "".join(parts.groups(""))
     return cell.translate(SPELLINGS) if SPACED.fullmatch(cell) else cell
 
 
@@ -41,7 +41,7 @@ def is_number(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """A number or a time, as opposed to a name."""
     cell = cell.strip().lower()
-    return is_number(cell) or bool(CLOCK.fullmatch(cell) or (DATE.match(cell) and ONE_TIME.fullmatch(cell)))
+    return is_number(cell) or bool(CLOCK.fullmatch(cell) or (dates.DATE.match(cell) and ONE_TIME.fullmatch(cell)))
 
 
 def decimal_mark(cells: list[str]) -> str:
@@ -86,7 +86,7 @@ def as_numbers(values: np.ndarray, where: str, decimal: str) -> np.ndarray:
     def number(cell: str) -> float:
         if (cell := cell.lower()) in TRUTHS:
             return TRUTHS[cell]
-        if clock := CLOCK.fullmatch(cell):
+        if ":" in cell and (clock := CLOCK.fullmatch(dates.on_24_hours(cell))) and not clock[4]:
             return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3] or 0)
         if not is_number(cell):
             raise ValueError("that is text, not a number")
@@ -116,28 +116,20 @@ def first_filled(values: np.ndarray) -> str:
 
 def holds_times(values: np.ndarray) -> bool:
     first = first_filled(values)
-    return values.dtype.kind == "M" or _are_compact_dates(values) or (bool(DATE.match(first)) and not is_number(first))
+    return (
+        values.dtype.kind == "M"
+        or _are_compact_dates(values)
+        or (bool(dates.DATE.match(first)) and not is_number(first))
+    )
 
 
 def holds_values(values: np.ndarray) -> bool:
-    """Numbers or times, as opposed to remarks."""
-    return values.ndim == 1 and (values.dtype.kind not in "OSUT" or any(map(is_value, _words(values[:100]))))
-
-
-def _year_first(cells: list[str]) -> list[str]:
-    """Dates that end in their year, reordered. One day past the 12th settles the order for the whole column."""
-    days = {day: parts for day in {cell.partition(" ")[0] for cell in cells} if (parts := YEAR_LAST.fullmatch(day))}
-    day_first, day_second = (any(int(parts[place]) > 12 for parts in days.values()) for place in (1, 2))
-    if day_first == day_second:
-        return cells
-    spelt = {day: parts.expand(r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4") for day, parts in days.items()}
-    return [spelt.get(day, day) + gap + rest for day, gap, rest in (cell.partition(" ") for cell in cells)]
-
-
-def _time(cell: str) -> datetime:
-    if re.fullmatch(r"\d\d?-[A-Za-z]{3}-\d\d", cell):  # Excel's 26-Feb-15
-        return datetime.strptime(cell, "%d-%b-%y")
-    return parse_time(f"{cell}-01" if re.fullmatch(r"\d{4}-\d\d", cell) else cell)
+    """Numbers or times, as opposed to remarks or nothing."""
+    if values.ndim != 1:
+        return False
+    if values.dtype.kind in "OSUT":
+        return any(map(is_value, [first_filled(values), *_words(values[:100])]))
+    return values.dtype.kind != "f" or not np.isnan(values).all()
 
 
 def as_times(values: np.ndarray, where: str) -> np.ndarray:
@@ -147,12 +139,12 @@ def as_times(values: np.ndarray, where: str) -> np.ndarray:
     if values.dtype.kind == "M":
         return np.array(values, "datetime64[us]")
     cells = _words(values) if values.dtype.kind in "OSUT" else as_texts(values).tolist()
-    cells = _year_first(cells) if YEAR_LAST.fullmatch(first_filled(values)) else cells
+    cells = dates.year_first(cells) if dates.YEAR_LAST.fullmatch(first_filled(values)) else cells
     read = pd.to_datetime(np.array(cells, object), format="ISO8601", utc=True, errors="coerce", cache=False)
     times = read.to_numpy("datetime64[us]", copy=True)
     short = np.fromiter(map(len, cells), int) < len("20150226")  # pandas would take "now", or 2015
     if len(rest := np.flatnonzero(np.isnat(times) | short)):
-        times[rest] = _converted(cells, _time, where, None, rest.tolist())
+        times[rest] = _converted(cells, dates.parse_cell, where, None, rest.tolist())
     return times
 
 

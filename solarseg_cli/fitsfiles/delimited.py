@@ -1,157 +1,84 @@
-"""Finding the table in a text file: its separator, its header, and where its rows begin."""
+"""Reading a table from delimited text."""
 
-import csv
 import io
 import re
-import shlex
-from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from charset_normalizer import from_bytes
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles import cells
 from solarseg_cli.fitsfiles.hdus import opened
-from solarseg_cli.fitsfiles.memory import numbered
+from solarseg_cli.fitsfiles.layouts import COMMENT, Layout, clock_column, column_names, decimal_of, find_layout
 
-HEAD_BYTES = 1 << 18  # the layout is told from these
-HEAD_ROWS = 200
-ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
-SEPARATORS = ("\t", ";", "|", " ", ",")  # where two fit equally well, the first: "1,5 2,5" has decimal commas
-COMMENT = re.compile(r'(?m)^[ "]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|!|```).*|[ \t]+#[ \t].*')
+HEAD_BYTES = 1 << 18  # the encoding and the layout are told from these
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 BLANKS = {spelt for cell in cells.MISSING for spelt in (cell, cell.upper(), cell.title())}
-DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
+SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median)\W*", re.IGNORECASE)
+FOOTER_ROWS = 20
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    first: int  # the first line of data, from 0
-    names: list[str]
-    units: list[str]
-    rows: list[list[str]]  # the first of the data
-    fit: float  # the share of lines that agree with it
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " " and '"' not in line:
-        return line.split()
-    try:
-        parts = shlex.split(line) if separator == " " else next(csv.reader([line], delimiter=separator))
-    except (ValueError, csv.Error):
-        return [line]
-    return [part.strip() for part in parts]
-
-
-def _is_comment(line: str) -> bool:
-    return bool(COMMENT.match(line))
+def _with_serials(text: str) -> str:
+    return re.sub(r'(?m)^("?)#(?=\d)', r"\1No.", text)
 
 
 class _Uncommented(io.TextIOWrapper):
+    serials = False
+
     def read(self, size: int | None = -1) -> str:
         text = super().read(size) + self.readline()
+        text = _with_serials(text) if self.serials else text
         return COMMENT.sub("", text) if any(mark in text for mark in ("#", "%", "//", "!", "`")) else text
 
 
-def _trimmed(row: list[str]) -> list[str]:
-    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
+def _rows_of(file: io.BufferedIOBase, path: Path) -> tuple[_Uncommented, Layout]:
+    """The text from its first row of data. With its usual threshold, the library takes "12 €" for no text."""
+    head = file.read(HEAD_BYTES)
+    lines = head if len(head) < HEAD_BYTES else head[: (head.rfind(b"\n") + 1) // 2 * 2 or None]  # also of UTF-16
+    match = from_bytes(lines, cp_isolation=ENCODINGS, threshold=np.inf).best()
+    if match is None or "\0" in str(match):
+        raise BadInputError(f"{path}: this is not a table: it is neither text, FITS nor .npy")
+    text = io.StringIO(str(match).lstrip("\ufeff"), newline=None).read()
+    serials = not re.search(r'(?m)^[ \t"]*[-+.]?\d', text)  # where no row begins with a number, #1001 is no comment
+    if not (layout := find_layout(_with_serials(text) if serials else text)):
+        raise BadInputError(f"{path}: {'there are no rows of numbers in it' if head else 'the file is empty'}")
+    file.seek(0)
+    stream = _Uncommented(file, "utf-8-sig" if match.encoding in ENCODINGS[:2] else match.encoding, "replace")  # type: ignore[arg-type]
+    stream.serials = serials
+    for _ in range(layout.first):
+        stream.readline()
+    return stream, layout
 
 
-def _clock_column(row: list[str]) -> int | None:
-    """Where a time of day follows its date."""
-    return next((k for k in range(1, len(row)) if DAY.fullmatch(row[k - 1]) and cells.CLOCK.fullmatch(row[k])), None)
-
-
-def _named_rows(lines: list[str], separator: str, sample: list[str], valued: list[int]) -> dict[int, list[str]]:
-    """The lines just above the data that have a word for each column, nearest first. A title leaves cells empty."""
-    rows: dict[int, list[str]] = {}
-    for at in reversed([at for at, line in enumerate(lines) if line.strip(' \t,;|-=+"')]):
-        comment = _is_comment(lines[at])
-        row = _split(lines[at].lstrip("#%/! ") if comment else COMMENT.sub("", lines[at]), separator)
-        if separator == " " and len(row) == len(sample) - 1 and (clock := _clock_column(sample)):
-            row.insert(clock, row[clock - 1])  # one name for a date and its time
-        fits = len(row) == len(sample) if separator == " " or comment else len(row) >= len(_trimmed(sample))
-        named = fits and all(k < len(row) and row[k] for k in valued if k)
-        if named and not comment:
-            rows[at] = row
-        elif named and not rows:
-            return {at: row}
-        elif rows or not comment:
+def _without_footer(frame: pd.DataFrame) -> pd.DataFrame:
+    """Below the data a spreadsheet may have totals, and notes that fill one cell of a row."""
+    end = len(frame)
+    while end > max(len(frame) - FOOTER_ROWS, 1):
+        first, *others = frame.iloc[end - 1].dropna()
+        noted = isinstance(first, str) and not others and frame.shape[1] > 1 and not cells.is_value(first)
+        if not (noted or SUMMARY.fullmatch(str(first))):
             break
-    return rows
+        end -= 1
+    return frame.iloc[:end]
 
 
-def _header(rows: dict[int, list[str]], first: int) -> tuple[int, list[str], list[str]]:
-    """The first line of data, the names, and the units that may stand below them."""
-    (at, nearest), *above = rows.items() or [(first, [])]
-    if above and _are_units(nearest):
-        return first, above[0][1], [cell.strip("[]()") for cell in nearest]
-    if above and any(cells.is_value(cell) or re.search(r"\d\W\d", cell) for cell in nearest):
-        return _header(dict(above), at)  # a row of data with a bad cell, which must be reported and not skipped
-    return first, nearest, []
-
-
-def _are_units(row: list[str]) -> bool:
-    usual = ("s", "sec", "min", "h", "d", "utc", "dn", "k", "km", "m", "deg", "rad", "arcsec", "counts", "")
-    return all(cell[:1] in "[(" or "/" in cell or cell.lower() in usual for cell in row)
-
-
-def _layout(lines: list[str], separator: str) -> Layout | None:
-    split = {at: _split(COMMENT.sub("", line), separator) for at, line in enumerate(lines) if not _is_comment(line)}
-    split = {at: row for at, row in split.items() if any(row)}
-    marks = {at: [cells.is_value(cell) for cell in row] for at, row in split.items()}
-    data = [at for at in split if any(marks[at])]
-    if not data:
-        return None
-    width = Counter(len(split[at]) for at in reversed(data)).most_common(1)[0][0]
-    full = [at for at in data if len(split[at]) == width]
-    valued = [k for k in range(width) if 2 * sum(marks[at][k] for at in full) > sum(bool(split[at][k]) for at in full)]
-
-    def is_data(at: int) -> bool:
-        filled = [k for k in valued if k < len(split[at]) and split[at][k].lower() not in cells.MISSING]
-        return len(split[at]) >= width and all(marks[at][k] for k in filled)
-
-    good = [at for at in data if is_data(at)]
-    if not (valued and good):
-        return None
-    first, names, units = _header(_named_rows(lines[: good[0]], separator, split[good[0]], valued), good[0])
-    fit = len(good) / sum(at >= good[0] for at in split) * (1 + len(valued) / width + bool(names))
-    return Layout(separator, first, names, units, [split[at] for at in good], fit)
-
-
-def _names(layout: Layout) -> list[str]:
-    names: list[str] = []
-    for number in range(1, max(len(layout.rows[0]), len(_trimmed(layout.names))) + 1):
-        name = (layout.names[number - 1] if number <= len(layout.names) else "") or str(number)
-        names.append(numbered(name, names))
-    return names
+def _refuse_thousands(values: np.ndarray, where: str) -> None:
+    """No cell has shown the decimal mark. Among whole hundreds, 1.234 may well be a German 1234."""
+    sizes = np.abs(values[np.isfinite(values)])
+    whole, pointed = sizes[sizes % 1 == 0], sizes[sizes % 1 > 0]
+    if len(whole) and len(pointed) and np.median(whole) >= 100 > pointed.max() and pointed.min() > 1:
+        cause = "so its point could mark decimals or thousands; write the numbers without a mark for thousands"
+        raise BadInputError(f"{where} holds both {pointed[0]:.3f} and {whole.max():g}, {cause}")
 
 
 def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], str]:
     """Columns, their units, and the decimal mark. Columns that are not plainly numbers stay text."""
-    import pandas as pd
-
     with opened(path) as file:
-        head = file.read(HEAD_BYTES)
-        whole = len(head) < HEAD_BYTES
-        text = from_bytes(head if whole else head[: head.rfind(b"\n") // 2 * 2 or None], cp_isolation=ENCODINGS).best()
-        if text is None or "\0" in str(text):
-            raise BadInputError(f"{path}: this is not a table: it is neither text, FITS nor .npy")
-        lines = [line.rstrip("\n") for line in io.StringIO(str(text).lstrip("\ufeff"), newline=None)]
-        last = [at for at, line in enumerate(lines) if line.strip() and not _is_comment(line)][:HEAD_ROWS]
-        layouts = [one for each in SEPARATORS if last and (one := _layout(lines[: last[-1] + 1], each))]
-        if not layouts:
-            raise BadInputError(f"{path}: {'there are no rows of numbers in it' if head else 'the file is empty'}")
-        layout = max(layouts, key=lambda one: (one.fit, len(one.rows[0]) > 1))
-        decimal = "." if layout.separator == "," else cells.decimal_mark([cell for row in layout.rows for cell in row])
-        decimal = decimal or ("," if layout.separator == ";" and "," in "".join(map("".join, layout.rows)) else "")
-        names = _names(layout)
-        file.seek(0)
-        stream = _Uncommented(file, "utf-8-sig" if text.encoding in ENCODINGS[:2] else text.encoding, "replace")  # type: ignore[arg-type]
-        for _ in range(layout.first):
-            stream.readline()
+        stream, layout = _rows_of(file, path)
+        names, decimal = column_names(layout), decimal_of(layout)
+        numeric = (name for name, cell in zip(names, layout.rows[0], strict=False) if cells.is_number(cell))
         frame = pd.read_csv(
             stream,
             sep=r"\s+" if layout.separator == " " else layout.separator,
@@ -159,16 +86,17 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
             index_col=False,
             decimal=decimal or ".",
             skipinitialspace=True,
-            na_values={
-                name: BLANKS for name, cell in zip(names, layout.rows[0], strict=False) if cells.is_number(cell)
-            },
+            na_values=dict.fromkeys(numeric, BLANKS),
             low_memory=False,  # or each part of a long column would get a type of its own
             float_precision="round_trip",
         )
-    frame = frame.dropna(how="all")
+    frame = _without_footer(frame.dropna(how="all"))
     unnamed = [name for number, name in enumerate(names, 1) if name == str(number)]
     columns = {name: frame[name].to_numpy() for name in names if name not in unnamed or frame[name].notna().any()}
-    if clock := _clock_column(layout.rows[0]):
+    for name, values in columns.items():
+        if not decimal and layout.separator in ";\t" and values.dtype.kind == "f":
+            _refuse_thousands(values, f"{path}: the column {name!r}")
+    if clock := clock_column(layout.rows[0]):
         day, time = names[clock - 1 : clock + 1]
         columns[day] = (frame[day] + " " + frame[time]).to_numpy()
         columns[time] = columns[day]

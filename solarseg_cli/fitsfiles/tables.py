@@ -105,7 +105,7 @@ class Table:
         return bool(cells.CLOCK.fullmatch(cells.first_filled(self._single(name)[0])))
 
     def holds_times(self, name: str) -> bool:
-        return cells.holds_times(self._single(name)[0])
+        return (values := self.columns[self.find(name)]).ndim == 1 and cells.holds_times(values)
 
     def times(self, name: str) -> np.ndarray:
         """UTC as datetime64[us], with NaT for what is missing."""

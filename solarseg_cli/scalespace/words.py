@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from solarseg_cli.scalespace.result import SPARSE, ScaleSpace
-from solarseg_cli.scalespace.wording import length_in_words, place_in_words, range_in_words, short, time_unit
+from solarseg_cli.scalespace.wording import (
+    TIME_UNITS,
+    length_in_words,
+    place_in_words,
+    range_in_words,
+    short,
+    time_unit,
+)
 
 Summary = Mapping[str, Any]
 
@@ -73,7 +80,10 @@ def _what(feature: Summary, summary: Summary) -> str:
 
 
 def feature_in_words(feature: Summary, summary: Summary) -> str:
-    at, start, end = (place_in_words(feature[key], summary["position"]) for key in ("position", "start", "end"))
+    along = summary["position"]
+    if along["epoch"] and summary["scale"]["unit"] == "s" and feature["scale_min"] >= 2 * TIME_UNITS["d"]:
+        along = along | {"step": TIME_UNITS["d"]}  # its hour means nothing
+    at, start, end = (place_in_words(feature[key], along) for key in ("position", "start", "end"))
     where = f"from {start} to {end}" if feature["kind"] not in POINTS and start != end else f"at {at}"
     where += f" (the change came after {start})" if feature["kind"] == "first alarm" else ""
     axes = [(name, unit) for name, unit in summary["extra_units"].items() if name in feature]
@@ -89,7 +99,8 @@ def heading(summary: Summary) -> Iterator[str]:
     count = f" of {points:,} points" if isinstance(points, int) else ""
     dropped = summary.get("dropped")
     count += f" ({dropped:,} row{'s' * (dropped > 1)} with missing values dropped)" if dropped else ""
-    content = "; ".join(filter(None, [f"{summary['method']}{count}", settings_in_words(summary)]))
+    columns = " against ".join(summary[key] for key in "yx" if "x" in summary and isinstance(summary.get(key), str))
+    content = "; ".join(filter(None, [f"{summary['method']}{count}", columns, settings_in_words(summary)]))
     if "output" not in summary:
         yield content
         return

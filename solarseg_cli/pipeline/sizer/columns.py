@@ -32,11 +32,10 @@ def default_x(table: Table, y: list[str]) -> str | None:
     left = [name for name in names if name not in taken]
     if table.index:
         return table.index
-    if len(names) == 1:  # with text beside it, the message will name that
-        others = [name for name in table.columns if name != names[0]]
-        return None if not others else names[0] if names[0] in left else others[0]
+    if len(names) == 1:  # beside it may be an index, or text, which the message will name
+        return next((name for name in table.columns if name not in taken), None) if len(table.columns) > 1 else None
     named = [name for name in map(table.lookup, ("x", *TIME_NAMES)) if name in left]
-    dated = [name for name in left if table.holds_times(name)]
+    dated = [name for name in table.columns if name in ("1", *left) and name not in taken and table.holds_times(name)]
     if chosen := named or dated * (len(dated) == 1) or left * (len(names) == 2 or len(left) == 1):
         return chosen[0]
     raise UsageError(f"{table.path}: say which column to use with --x; there are {table.listing()}")

@@ -83,4 +83,5 @@ class Ruler:
             dates = np.datetime_as_string(moments(along.epoch, found.features["position"]))
             found = replace(found, features=found.features | {"time": dates})
         extra = tuple(map(measured, found.extra))
-        return replace(found, position=(along,), scale=measured(found.scale), extra=extra).noting(x_unit=self.unit)
+        found = replace(found, position=(along,), scale=measured(found.scale), extra=extra)
+        return found.noting(x=self.name, x_unit=self.unit)
