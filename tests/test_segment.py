@@ -190,6 +190,19 @@ def test_the_saturated_flare_keeps_its_flux():
     assert peak.segments["counts_94"][20] == pytest.approx(aligned[0][peak.labels == 21].sum(dtype=float))
 
 
+def test_binned_pixels_that_hide_saturated_ones_are_marked():
+    images, hidden = small_images(), read_images(FLARE.glob("*T01-54*"))[211][0][:64, :64].reshape(16, 4, 16, 4)
+    images[211][0][:16, :16], saturated = hidden.mean(axis=(1, 3)), (hidden > 15000).sum(axis=(1, 3))
+    marked = solarseg_cli.segment(write_set("flare", images)).labels[:16, :16] == 21
+    assert saturated[marked].sum() > 0.97 * saturated.sum()
+
+    images[211][0][:16, :16] = 0
+    images[211][0][50, 50] = 12000
+    for datamax, label in ((14000, 0), (16383, 1)):
+        images[211][1]["DATAMAX"] = datamax
+        assert np.count_nonzero(solarseg_cli.segment(write_set("bright", images)).labels == 21) == label
+
+
 @pytest.mark.parametrize(
     ("for_cube", "later"),
     [

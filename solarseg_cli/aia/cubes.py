@@ -4,7 +4,6 @@ import logging
 import re
 from collections import ChainMap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -37,16 +36,19 @@ def _listed(cards: Cards, keys: Sequence[str], planes: int) -> list[float] | Non
     return next((values for values in lists if len(values) == planes), None)
 
 
-def _band_table(hdus: Sequence[Hdu]) -> dict[str, list[Any]]:
-    """The columns, in upper case, of a table named BANDS beside the cube."""
+def _tabled(hdus: Sequence[Hdu], columns: Sequence[str], planes: int) -> list[float] | None:
+    """Values from a table named BANDS beside the cube."""
     if not any(hdu.cards.text("EXTNAME").upper() == "BANDS" for hdu in hdus):
-        return {}
-    from astropy.table import Table
+        return None
+    from solarseg_cli.fitsfiles.tables import read_table
 
-    try:
-        return {name.upper(): list(column) for name, column in Table.read(hdus[0].path, "BANDS").columns.items()}
-    except (OSError, ValueError, TypeError) as error:
-        raise BadInputError(f"{hdus[0].path}: cannot read the BANDS table ({error})") from None
+    table = read_table(hdus[0].path, "BANDS")
+    name = next(filter(None, map(table.lookup, columns)), None)
+    if name is None or len(table) != planes:
+        return None
+    if not np.isfinite(values := table.numbers(name)).all():
+        raise BadInputError(f"{table.path}: the column {name!r} of its BANDS table has an empty row")
+    return values.tolist()
 
 
 def plane_frames(
@@ -65,11 +67,12 @@ def plane_frames(
 def cube_frames(cube: Hdu, siblings: Sequence[Hdu], asked: Sequence[int]) -> list[Frame]:
     """``asked`` gives the order of the planes if the file does not."""
     cards, axis = cube.cards, int(np.argmin(cube.shape))
-    planes, table = cube.shape[axis], _band_table(siblings)
+    planes = cube.shape[axis]
 
     def stated(columns: Sequence[str], prefixes: Sequence[str]) -> list[float] | None:
-        in_table = next((table[name] for name in columns if len(table.get(name, ())) == planes), None)
-        return in_table or _numbered(cards, prefixes, planes) or _listed(cards, columns, planes)
+        return (
+            _tabled(siblings, columns, planes) or _numbered(cards, prefixes, planes) or _listed(cards, columns, planes)
+        )
 
     named = stated(("BAND", "BANDS", "WAVELNTH", "WAVELENGTH", "WAVES"), BAND_KEYS) if planes <= MAX_PLANES else None
     if named is None and planes != len(asked):
@@ -78,7 +81,7 @@ def cube_frames(cube: Hdu, siblings: Sequence[Hdu], asked: Sequence[int]) -> lis
         )
     if named is None:
         log.warning("%s: the cube does not name its bands; taking them as %s", cube.path, ", ".join(map(str, asked)))
-    bands = [round(float(band)) for band in named or asked]
+    bands = [round(band) for band in named or asked]
     exposures = stated(("EXPTIME", "EXPOSURE", "EXPTIMES"), EXPOSURE_KEYS)
     # A lone EXPTIME beside a lone WAVELNTH is one band's header, copied; it says nothing of the other bands.
     if exposures is None and cards.text("EXPTIME") and not _listed(cards, ["WAVELNTH"], 1):

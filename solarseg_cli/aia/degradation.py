@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from solarseg_cli.digests import reading
 from solarseg_cli.errors import BadInputError
 
 YEAR = timedelta(days=365.25)
@@ -58,15 +59,15 @@ class DegradationTable:
 
 def read_degradation_table(path: Path) -> DegradationTable:
     epochs: dict[str, list[Epoch]] = {}
+    with reading(path):
+        text = path.read_text("utf-8-sig", "replace")
     try:
-        names, *lines = (line.split() for line in path.read_text("utf-8-sig").splitlines() if line.strip())
+        names, *lines = (line.split() for line in text.splitlines() if line.strip())
         for row in (dict(zip(names, line, strict=True)) for line in lines):
             start, stop = (datetime.fromisoformat(row[key].removesuffix("Z")) for key in ("T_START", "T_STOP"))
             drift = tuple(float(row[f"EFFA_P{power}"]) for power in (1, 2, 3))
             epoch = Epoch(int(row["VER_NUM"]), start, stop, float(row["EFF_AREA"]), drift)
             epochs.setdefault(row["WAVE_STR"], []).append(epoch)
-    except OSError as error:
-        raise BadInputError(f"{path}: cannot read it ({error.strerror})") from None
     except (KeyError, ValueError):
         raise BadInputError(f"{path}: this is not a whole AIA response table from SolarSoft") from None
     return DegradationTable(path, epochs)

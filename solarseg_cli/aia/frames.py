@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from solarseg_cli.aia import instrument
+from solarseg_cli.aia.noise import binned_pixels
 from solarseg_cli.errors import BadInputError, UnusableFrameError
 from solarseg_cli.fitsfiles.cards import Cards
 from solarseg_cli.fitsfiles.hdus import Hdu
@@ -26,6 +27,14 @@ def band_of(cards: Cards) -> int | None:
     if wavelength is None:
         return None
     return round(wavelength * (10 if cards.text("WAVEUNIT").lower() == "nm" else 1))
+
+
+def saturation_dn(cards: Cards, scale_arcsec: float, brightest: float) -> float:
+    """A binned pixel can hide saturated ones. DATAMAX, which describes the unbinned frame, tells if there are any."""
+    hiding = (
+        binned_pixels(scale_arcsec) > 1 and max(cards.number_or("DATAMAX", 0), brightest) > instrument.SATURATION_DN
+    )
+    return instrument.BINNED_SATURATION_DN if hiding else instrument.SATURATION_DN
 
 
 @dataclass(frozen=True, eq=False)

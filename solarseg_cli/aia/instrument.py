@@ -23,6 +23,7 @@ BANDS = tuple(CHANNELS)  # angstrom
 
 PIXEL_ARCSEC = 0.6  # a level-1.5 detector pixel
 SATURATION_DN = 15_000  # counts above this never exceed NSATPIX in level-1 flare frames
+BINNED_SATURATION_DN = 10_000  # our choice: in the sample flare, 4 x 4 means above it hold 97 % of saturated pixels
 MISSING_BELOW_DN = -30_000  # level 1 marks lost pixels with -32768; real values reach about -1300
 QUANTISATION_VARIANCE_DN2 = 1 / 12
 DARK_NOISE_DN = 0.18  # the error of the subtracted dark (Boerner et al. 2012, as aiapy uses it)

@@ -7,7 +7,7 @@ import numpy as np
 
 from solarseg_cli.aia import alignment, instrument, noise
 from solarseg_cli.aia.borders import blank_filled_borders
-from solarseg_cli.aia.frames import Frame
+from solarseg_cli.aia.frames import Frame, saturation_dn
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.pixels import read_pixels
 from solarseg_cli.products import wcs
@@ -47,7 +47,8 @@ def _to_counts(image: np.ndarray, frame: Frame, grid: Grid) -> np.ndarray | None
     frame.require_light(highest)
     if grid.matrix[0][1] == 0 and frame.cards.text("CDELT1"):
         blank_filled_borders(image, grid.scale)
-    return image > instrument.SATURATION_DN if highest > instrument.SATURATION_DN else None
+    limit = saturation_dn(frame.cards, grid.scale, highest)
+    return image > limit if highest > limit else None
 
 
 def _load(

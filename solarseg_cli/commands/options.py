@@ -63,8 +63,11 @@ def _load_config(ctx: click.Context, param: click.Parameter, path: Path | None) 
 
 
 def _set_threads(ctx: click.Context, param: click.Parameter, threads: int | None) -> None:
+    from solarseg_cli.threads import thread_count
+
     if threads:
-        os.environ["SOLARSEG_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = str(threads)
+        os.environ["SOLARSEG_THREADS"] = str(threads)
+    os.environ["OPENCV_FOR_THREADS_NUM"] = str(thread_count())  # it heeds none of the usual variables
 
 
 def config_files() -> list[Path]:

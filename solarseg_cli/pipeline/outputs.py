@@ -11,6 +11,7 @@ from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 MOVIE_SUFFIXES = (".mp4", ".gif")
+OTHER_SUFFIXES = (".gz", ".csv", ".ecsv", ".tsv", ".txt", ".json", ".xlsx")  # that promise something else than FITS
 FIGURE_MARK = "solarseg recipe {}"  # in a figure's metadata
 MARK_REACH_BYTES = 1 << 16  # every format has its metadata this near one end of the file
 
@@ -47,17 +48,7 @@ class Outputs:
         from solarseg_cli.fitsfiles.hdus import scan
         from solarseg_cli.products import store
 
-        if path.suffix.lower() in (
-            *FIGURE_SUFFIXES,
-            *MOVIE_SUFFIXES,
-            ".gz",
-            ".csv",
-            ".ecsv",
-            ".tsv",
-            ".txt",
-            ".json",
-            ".xlsx",
-        ):
+        if path.suffix.lower() in (*FIGURE_SUFFIXES, *MOVIE_SUFFIXES, *OTHER_SUFFIXES):
             raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
         with suppress(BadInputError):
             if os.path.isfile(path) and (hdus := scan(path))[0].cards.text("RECIPE") == recipe:
