@@ -178,3 +178,9 @@ def test_settings_from_a_config_the_environment_and_a_product():
 )
 def test_refusals(status, words, arguments):
     refused(status, words, "sizer", *arguments)
+
+
+def test_printing_the_features_of_a_text_table_loads_no_astropy():
+    code = "import sys; from solarseg_cli.commands.main import solarseg as s\n"
+    code += f"s(['sizer', 'regression', {str(FLARE)!r}], standalone_mode=False); assert 'astropy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)

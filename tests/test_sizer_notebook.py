@@ -9,7 +9,7 @@ import pytest
 from astropy.table import MaskedColumn, QTable
 from astropy.time import Time
 from astropy.timeseries import TimeSeries
-from helpers import cli
+from helpers import ROOT, cli
 
 from solarseg_cli import SolarsegError, plot, read_product, scalespace, sizer
 
@@ -73,6 +73,9 @@ def test_groups_get_a_map_each():
     shops = pd.concat([SALES.assign(shop=2), SALES.assign(shop=10, sales=-Y)])
     features = sizer("regression", shops, groups="shop").features
     assert features[["curve", "kind"]].to_numpy().tolist() == [["2", "peak"], ["10", "trough"]]
+    assert "no significant feature in curve b" in repr(
+        sizer("regression", {"x": X, "a": Y, "b": Y[:20].tolist() * 10}, y="a,b", bandwidths=30)
+    )
     same(sizer("regression", shops, groups="shop", label=2).map, sizer("regression", SALES).map)
 
 
@@ -108,6 +111,18 @@ def test_errors_as_a_number_a_column_or_an_array():
     same(sizer("regression", {"sd": [2] * 200, "a": X, "b": Y}, error="sd").map, expected)
     same(sizer("regression", X, Y, np.full(200, 2)).map, expected)
     same(sizer("regression", x=X, y=Y, error="2.0").map, expected)
+
+
+def test_durations_as_x():
+    found = sizer("regression", DAYS - DAYS[0], Y)
+    assert abs(found.features.position[0] - timedelta(days=90)) < timedelta(days=2)
+    assert "peak at 89.8 d, " in repr(found)
+
+
+def test_a_series_from_track():
+    path = ROOT / "tests" / "stored" / "format-1" / "series.fits"
+    options = {"x": "hpc_x", "hdu": "regions", "groups": ["all in one"] * 17}
+    same(sizer("density", read_product(path), **options).map, sizer("density", path, **options).map)
 
 
 def test_a_product_in_memory():

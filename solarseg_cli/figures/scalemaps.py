@@ -18,7 +18,7 @@ from solarseg_cli.scalespace.wording import clock_in_words, length_in_words, tim
 
 DOTS_PER_INCH = 110
 MAX_PANELS = 24
-CLOCK_STEPS_S = (1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86400)
+CLOCK_STEPS_S = (1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600)
 LONG_S = 30 * 86400  # over longer spans, the time zone does not show
 # For the classes -1, 0, +1 and 2. The second set is from Okabe and Ito's (2008) palette, with light undecided cells.
 SLOPE_COLOURS = ("#d7191c", "#8e44ad", "#1f4fd8", "#9a9a9a")
@@ -65,7 +65,8 @@ def label_positions(axes: Axes, axis: Axis) -> None:
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=8))
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif axis.clock:
-        step = next((step for step in CLOCK_STEPS_S if np.ptp(axis.values) < 8 * step), np.ptp(axis.values) / 8)
+        least = np.ptp(axis.values) / 8
+        step = next((step for step in CLOCK_STEPS_S if step > least), math.ceil(least / 86400) * 86400)
         axes.xaxis.set(major_locator=MultipleLocator(step), major_formatter=lambda at, _: clock_in_words(at, step))
 
 
@@ -74,7 +75,7 @@ def label_scales(axes: Axes, scale: Axis) -> None:
     low, high = edges(scale)[[0, -1]]
     unit, size = time_unit(np.median(scale.values)) if scale.unit == "s" else (scale.unit, 1)
     axes.set(yscale="log" if scale.log else "linear", ylabel=axis_label(replace(scale, unit=unit)))
-    locator = LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)) if scale.log else MaxNLocator(6)
+    locator = LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)) if scale.log else MaxNLocator(6)
     ticks = [tick for tick in locator.tick_values(low / size, high / size) if low <= tick * size <= high]
     axes.set_yticks(np.multiply(ticks, size), [f"{tick:g}" for tick in ticks])
     axes.set_yticks([], minor=True)

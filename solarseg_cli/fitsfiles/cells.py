@@ -133,18 +133,22 @@ def holds_values(values: np.ndarray) -> bool:
 
 
 def as_times(values: np.ndarray, where: str) -> np.ndarray:
-    """pandas reads what is in ISO form, fifty times as fast; the other spellings are read one by one."""
+    """pandas reads what is in ISO form, in bulk; the other spellings are read one by one."""
     import pandas as pd
 
     if values.dtype.kind == "M":
         return np.array(values, "datetime64[us]")
     cells = _words(values) if values.dtype.kind in "OSUT" else as_texts(values).tolist()
     cells = dates.year_first(cells) if dates.YEAR_LAST.fullmatch(first_filled(values)) else cells
-    read = pd.to_datetime(np.array(cells, object), format="ISO8601", utc=True, errors="coerce", cache=False)
-    times = read.to_numpy("datetime64[us]", copy=True)
-    short = np.fromiter(map(len, cells), int) < len("20150226")  # pandas would take "now", or 2015
-    if len(rest := np.flatnonzero(np.isnat(times) | short)):
-        times[rest] = _converted(cells, dates.parse_cell, where, None, rest.tolist())
+    texts, lengths = np.array(cells, object), np.fromiter(map(len, cells), int)
+    times = np.full(len(cells), "NaT", "datetime64[us]")
+    # A length at a time: pandas 2 gives a time with no zone that of the one before, and would take "now" or 2015.
+    for length in np.unique(lengths[lengths >= len("20150226")]):
+        alike = lengths == length
+        read = pd.to_datetime(texts[alike], format="ISO8601", utc=True, errors="coerce", cache=False)
+        times[alike] = read.to_numpy("datetime64[us]")
+    rest = np.flatnonzero(np.isnat(times))
+    times[rest] = _converted(cells, dates.parse_cell, where, None, rest.tolist())
     return times
 
 

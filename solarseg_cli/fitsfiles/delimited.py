@@ -10,8 +10,8 @@ from charset_normalizer import from_bytes
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles import cells
-from solarseg_cli.fitsfiles.hdus import opened
 from solarseg_cli.fitsfiles.layouts import COMMENT, Layout, clock_column, column_names, decimal_of, find_layout
+from solarseg_cli.fitsfiles.opening import opened
 
 HEAD_BYTES = 1 << 18  # the encoding and the layout are told from these
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]

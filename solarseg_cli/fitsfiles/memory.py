@@ -15,7 +15,7 @@ def as_column(column: Any) -> np.ndarray:
     if hasattr(column, "utc"):  # astropy's Time; as text, because datetime64 has no leap second
         column = column.utc.isot
     elif hasattr(column, "sec"):  # its TimeDelta
-        column = column.sec
+        column = np.rint(column.sec * 1e6).astype("m8[us]")
     elif hasattr(column, "isna"):  # pandas, whose nullable types would give objects
         kind = column.dtype.kind
         if kind in "Mm":
@@ -33,8 +33,7 @@ def as_column(column: Any) -> np.ndarray:
 
 
 def unit_of(column: Any) -> str:
-    if hasattr(column, "sec") or getattr(getattr(column, "dtype", None), "kind", "") == "m":
-        return "s"
+    """astropy's; pandas calls the resolution of its times a unit."""
     return "" if hasattr(column, "isna") else str(getattr(column, "unit", None) or "")
 
 
@@ -67,10 +66,14 @@ def _of_pandas(data: Any) -> tuple[dict[str, Any], str]:
 def _of_array(array: np.ndarray, origin: object) -> dict[str, Any]:
     if array.dtype.names:
         return {name: array[name] for name in array.dtype.names}
-    if array.ndim not in (1, 2):
-        raise BadInputError(f"{origin}: a table has one or two axes, and this has {array.ndim}")
-    wide = array.ndim == 1 or (len(array) <= 3 and array.shape[1] > 3)  # as numpy.save(path, [x, y]) writes it
-    columns = np.atleast_2d(array) if wide else array.T
+    if array.ndim == 1:
+        return {"value": array}
+    if array.ndim != 2:
+        cause = f"a table has one or two axes, and this array has {array.ndim}"
+        raise BadInputError(
+            f"{origin}: {cause if array.ndim else 'this is not a table, an array or the name of a file'}"
+        )
+    columns = array if len(array) <= 3 < array.shape[1] else array.T  # the first as numpy.save(path, [x, y]) writes it
     if len(columns) > MAX_COLUMNS:
         raise BadInputError(f"{origin}: {len(columns):,} columns; the limit is {MAX_COLUMNS:,}")
     return {str(number): column for number, column in enumerate(columns, 1)}

@@ -13,7 +13,7 @@ import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles import cells, memory
-from solarseg_cli.fitsfiles.hdus import choose_hdu, opened, read_data, scan
+from solarseg_cli.fitsfiles.opening import opened
 
 UNIT_IN_NAME = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
 FOREIGN = {
@@ -101,8 +101,9 @@ class Table:
         return numbers
 
     def holds_clock(self, name: str) -> bool:
-        """Times such as 14:30, which ``numbers`` gives in seconds."""
-        return bool(cells.CLOCK.fullmatch(cells.first_filled(self._single(name)[0])))
+        """Times such as 14:30, or durations. ``numbers`` gives them in seconds."""
+        values = self._single(name)[0]
+        return values.dtype.kind == "m" or bool(cells.CLOCK.fullmatch(cells.first_filled(values)))
 
     def holds_times(self, name: str) -> bool:
         return (values := self.columns[self.find(name)]).ndim == 1 and cells.holds_times(values)
@@ -118,6 +119,8 @@ class Table:
 
 def _fits_table(path: Path, wanted: str | None) -> Table:
     from astropy.io import fits
+
+    from solarseg_cli.fitsfiles.hdus import choose_hdu, read_data, scan
 
     hdus = [hdu for hdu in scan(path) if hdu.cards.text("XTENSION") in ("BINTABLE", "TABLE") and not hdu.compressed]
     if not hdus:

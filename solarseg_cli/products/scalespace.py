@@ -42,14 +42,14 @@ class ScaleSpaceMap(store.Product):
 
         found, along = self.map, self.map.position[0]
         columns: dict[str, Any] = {key: one if one.ndim == 1 else list(one) for key, one in found.features.items()}
-        if along.epoch or along.clock:
-            columns.pop("time", None)
-            lengths = ["period", *(axis.name for axis in found.extra if axis.unit == "s")]
-            lengths += ["scale_min", "scale_max"] * (found.scale.unit == "s")
-            digits = 0 if np.ptp(along.values) > 10 * len(along) else 3  # of a second, as the grid calls for
-            for key in columns.keys() & {*PLACES, *lengths}:
-                elapsed = np.rint(columns[key] * 10**digits).astype("m8[ms]" if digits else "m8[s]")
-                columns[key] = np.datetime64(along.epoch) + elapsed if along.epoch and key in PLACES else elapsed
+        columns.pop("time", None)
+        places = PLACES if along.epoch or along.clock else ()
+        units = {"scale_min": found.scale.unit, "scale_max": found.scale.unit, "period": found.info.get("x_unit")}
+        units |= {axis.name: axis.unit for axis in found.extra}
+        for key in (key for key in columns if key in places or units.get(key) == "s"):
+            fine = not places or np.ptp(along.values) < 10 * len(along)  # otherwise whole seconds will do
+            elapsed = np.rint(columns[key] * 1e3).astype("m8[ms]") if fine else np.rint(columns[key]).astype("m8[s]")
+            columns[key] = np.datetime64(along.epoch) + elapsed if along.epoch and key in places else elapsed
         return pd.DataFrame(columns)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -35,7 +35,7 @@ class Axis:
     epoch: str = ""  # an ISO time, if the values are seconds since then
     period: float = 0.0  # if the axis closes on itself
     log: bool = False  # how to draw it
-    clock: bool = False  # if the values are seconds that were written as 14:30
+    clock: bool = False  # if the values are seconds that were given as 14:30, or as durations
 
     def __len__(self) -> int:
         return len(self.values)

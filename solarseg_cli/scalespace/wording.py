@@ -36,7 +36,9 @@ def range_in_words(low: float, high: float, unit: str) -> str:
 
 
 def clock_in_words(seconds: float, step: float) -> str:
-    """Such as 14:30, with seconds if the step calls for them."""
+    """Such as 14:30, with seconds if the step calls for them. A long duration is in days."""
+    if step >= TIME_UNITS["h"] and abs(seconds) >= 2 * TIME_UNITS["d"]:
+        return f"{round(seconds / TIME_UNITS['d'], 1):.10g} d"
     minutes, rest = divmod(round(abs(seconds), 3 if step < 0.5 else 0) + 30 * (step >= 30), 60)
     finer = "" if step >= 30 else f":{rest:06.3f}" if step < 0.5 else f":{rest:02.0f}"
     return f"{'-' * int(seconds < 0)}{minutes // 60:02.0f}:{minutes % 60:02.0f}{finer}"

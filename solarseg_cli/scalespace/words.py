@@ -99,7 +99,8 @@ def heading(summary: Summary) -> Iterator[str]:
     count = f" of {points:,} points" if isinstance(points, int) else ""
     dropped = summary.get("dropped")
     count += f" ({dropped:,} row{'s' * (dropped > 1)} with missing values dropped)" if dropped else ""
-    columns = " against ".join(summary[key] for key in "yx" if "x" in summary and isinstance(summary.get(key), str))
+    x, y = summary.get("x"), summary.get("y")
+    columns = x and (f"{y} against {x}" if isinstance(y, str) else f"x is {x}")
     content = "; ".join(filter(None, [f"{summary['method']}{count}", columns, settings_in_words(summary)]))
     if "output" not in summary:
         yield content
@@ -137,6 +138,9 @@ def in_words(summary: Summary) -> Iterator[str]:
     describes_only = "distance" in summary or ("components" in summary and "credibility" not in summary)
     if not features and not describes_only:
         yield "no significant feature" if summary["tested"] else "nothing could be tested: the data are too sparse"
+    curves = summary["extra"].get("curve", ()) if features and not describes_only else ()
+    if quiet := [name for name in curves if all(one.get("curve") != name for one in features)]:
+        yield f"no significant feature in curve {', '.join(quiet)}"
     remarks = summary.get("remarks") or ()
     yield from dict.fromkeys(line for one in remarks for line in ([one] if isinstance(one, str) else one or ()))
     if "components" in summary:

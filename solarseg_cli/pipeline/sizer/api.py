@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.sizer.arguments import as_request
 from solarseg_cli.pipeline.sizer.registry import method_named
 from solarseg_cli.pipeline.sizer.runs import make_map, prepare
@@ -30,6 +31,8 @@ def sizer(method: str, *inputs: Any, **options: Any) -> ScaleSpaceMap:
         It prints as the command does. ``features`` is a DataFrame, ``map`` holds the arrays, ``save`` writes the
         product, and `plot` draws it.
     """
+    if not isinstance(method, str):
+        raise UsageError('the name of the method comes first, as in sizer("regression", data)')
     with Stage() as stage:
         request = as_request(method_named(method), inputs, options, stage)
         settings = {key: stage.unplaced(value) for key, value in request.settings.items()}
