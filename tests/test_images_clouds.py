@@ -67,7 +67,7 @@ def test_a_quadratic_link_is_recovered(family):
         "poisson": random.poisson(np.exp(eta)),
         "binomial": random.random(2000) < 1 / (1 + np.exp(-eta)),
     }[family]
-    found = im.scattered(points, values, family=family, bandwindows=[0.28], cells=(21,), resamples=60)
+    found = im.scattered(points, values, family=family, bandwidths=[0.28], cells=(21,), resamples=60)
     assert found.smooth[0, 10, 10] == pytest.approx(1.5, abs=0.25)
     assert found.classes[0, 10, 10] == 15
 
@@ -77,7 +77,7 @@ def test_four_modes_of_which_each_margin_shows_two():
     points = normal(4000, 3) + np.tile(corners, (1000, 1))
     assert scalespace.density(points[:, 0]).features["kind"].tolist().count("peak") == 2
     turn = np.linalg.qr(normal(6, 6))[0][:3]
-    found = im.features(points @ turn + 0.1 * normal(4000, 6), bandwindows=[0.25, 0.35])
+    found = im.features(points @ turn + 0.1 * normal(4000, 6), bandwidths=[0.25, 0.35])
     places = np.column_stack([found.features[f"x{k + 1}"] for k in range(6)]) @ turn.T
     assert sorted(np.rint(places / 6).tolist()) == sorted((corners / 6).tolist())
 
@@ -85,7 +85,7 @@ def test_four_modes_of_which_each_margin_shows_two():
 @pytest.mark.parametrize("dimensions", [1, 4])
 def test_two_modes_in_other_dimensions(dimensions):
     points = normal(4000, dimensions) + 6 * (np.arange(4000) % 2)[:, None]
-    assert im.features(points, bandwindows=[0.3], cells=[19]).info["modes"] == [2]
+    assert im.features(points, bandwidths=[0.3], cells=[19]).info["modes"] == [2]
 
 
 def test_a_gap_that_was_cut_does_not_part_modes():
@@ -117,16 +117,16 @@ def test_five_classes_by_votes(base):
     centres, labels = 5 * np.eye(5), np.arange(500) % 5
     queries = np.vstack([centres[labels] + normal(500, 5, seed=1)])
     found = im.classify(centres[labels] + normal(500, 5), np.array(list("abcde"))[labels], queries, base=base)
-    assert np.mean(found.tables["predictions"]["label"] == np.array(list("abcde"))[labels]) > 0.98
+    assert np.mean(found.features["label"] == np.array(list("abcde"))[labels]) > 0.98
     assert (found.classes == 1).any()
 
 
 def test_a_far_query_takes_the_nearest_class_and_like_classes_the_larger():
     labels = np.arange(400) % 2
     found = im.classify(normal(400, 2) + 5 * labels[:, None], labels, [[-500, -500], [500, 500]])
-    assert found.tables["predictions"]["label"].tolist() == ["0", "1"]
+    assert found.features["label"].tolist() == ["0", "1"]
     like = im.classify(normal(400, 2), np.arange(400) % 5 > 0, normal(200, 2, seed=1))
-    assert np.mean(like.tables["predictions"]["label"] == "True") > 0.9
+    assert np.mean(like.features["label"] == "True") > 0.9
 
 
 def test_orthonormal_columns_are_soft_thresholded():

@@ -6,16 +6,19 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from astropy.io import fits
 from astropy.wcs import WCS
 from helpers import DISK, FLARE, ROOT, SHARED, assert_valid_fits, cli, disk_images, refused, small_images
 from PIL import Image
 
-from solarseg_cli import sizer
+from solarseg_cli import plot, sizer
 from solarseg_cli.aia.instrument import CHANNELS
+from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.sizer.images.methods import METHODS
 from solarseg_cli.products.scalespace import read_scalespace
+from solarseg_cli.scalespace import images
 
 CLOUDS = ROOT / "sample_data" / "clouds"
 FILE_193 = next(DISK.glob("*193.fits"))
@@ -227,7 +230,7 @@ def test_labels_are_carried_to_new_pixels(small):
         "classify",
         small,
         small,
-        "--labels",
+        "--groups",
         "part.fits",
         "--cutout",
         "0:160,80:120",
@@ -247,6 +250,53 @@ def test_a_table_as_people_save_it():
     saved = summary("s3", "saved.csv", "--points", "--x", "LONGITUDE", "-o", "events.fits", "--plot")
     assert (saved["features"], saved["dropped"]) == (clean["features"], 1)
     assert {round(one["y"] / 16) for one in clean["features"] if one["kind"] == "ridge"} == {-1, 1}
+
+
+def test_a_map_and_an_array_are_their_files():
+    from sunpy.map import Map
+
+    image = fits.getdata(frame("point.fits", 50 + 100 * blob(60, 40)))
+    np.save("point.npy", image)
+    for given, name in ((Map("point.fits"), "point.fits"), (image, "point.npy")):
+        ours, theirs = (sizer("s3", one, bandwidths=[2, 3], planes=False).map for one in (given, name))
+        assert (ours.info, ours.smooth) == (theirs.info, None)
+        assert np.array_equal(ours.classes, theirs.classes)
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "options"),
+    [
+        ("s3", "events", {"points": True}),
+        ("scattered", "stations", {"error": 0.5}),
+        ("features", "events", {}),
+        ("multinormal", "labelled", {"groups": "kind"}),
+        ("lasso", "predictors", {"y": "irradiance"}),
+    ],
+)
+def test_a_data_frame_is_its_file(method, name, options):
+    path = CLOUDS / f"{name}.csv"
+    ours, theirs = (sizer(method, one, **options).map for one in (pd.read_csv(path, comment="#"), path))
+    assert theirs.flagged.any()
+    assert np.array_equal(ours.classes, theirs.classes)
+
+
+def test_a_data_frame_is_no_image():
+    with pytest.raises(UsageError, match="s3 --points"):
+        sizer("s3", pd.DataFrame({"a": range(20), "b": range(20)}))
+
+
+def test_the_bare_results_of_arrays_are_drawn():
+    random = np.random.default_rng(0)
+    points = pd.DataFrame(random.normal(size=(200, 2)) + 5 * (np.arange(200) % 2)[:, None], columns=["a", "b"])
+    assert plot(images.features(points, bandwidths=[0.4])).axes[0].get_xlabel() == "a"
+    assert plot(images.classify(points, np.arange(200) % 2, points[:1])).axes[0].get_title().startswith("row 1: 0")
+    assert plot(images.s3(3 * blob(50, 40) + random.normal(size=X.shape), bandwidths=[3])).axes[1].images
+
+
+def test_frames_more_than_a_month_apart_are_not_compared():
+    frame("a.fits", 100)
+    frame("b.fits", 100, 1, later=timedelta(days=54), CRLN_OBS=200.0)
+    refused(65, ["b.fits", "30 days", "sensitivity"], "sizer", "difference", "a.fits", "b.fits")
 
 
 def test_groups_of_a_table():
@@ -272,7 +322,7 @@ def test_groups_of_a_table():
         (2, ["--gain", "constant"], ["s3", "image.npy", "--gain", "2", "--noise", "constant"]),
         (2, ["--mask", "table"], ["features", CLOUDS / "events.csv", "--mask", "disk"]),
         (2, ["--value"], ["scattered", CLOUDS / "events.csv"]),
-        (2, ["--labels"], ["classify", DISK]),
+        (2, ["--groups"], ["classify", DISK]),
         (2, ["no column 'z'"], ["lasso", CLOUDS / "predictors.csv", "--y", "z"]),
     ],
 )

@@ -236,7 +236,7 @@ def two_spreads(random, count):
 def near_best_error(random):
     """The best rule of all, which no pair of bandwidths beats, is a circle."""
     (points, labels), (queries, truth) = two_spreads(random, 400), two_spreads(random, 600)
-    guessed = im.classify(points, labels, queries).tables["predictions"]["label"].astype(int)
+    guessed = im.classify(points, labels, queries).features["label"].astype(int)
     best = (queries**2).sum(axis=1) > 9 * np.log(9) / 4
     return np.mean(guessed != truth) < np.mean(best != truth) + 0.03
 

@@ -20,7 +20,7 @@ def classify(
     significance: float = 0.05,
     seed: int = 0,
 ) -> ScaleSpace:
-    """The class of each query, in the table "predictions", and maps of the evidence for twelve, from sure to unsure."""
+    """The class of each query, as its features, and maps of the evidence for twelve, from sure to unsure."""
     checks.share("significance", significance)
     model, queries = Classifier(points, labels, base, seed), np.asarray(queries, float)
     model.scaled(queries)
@@ -35,7 +35,12 @@ def classify(
     useful = error < (guess - sure * np.sqrt(guess * (1 - guess) / sizes))[:, None, None]
     limit = np.full(z.shape[:2], thresholds.quantile_for(len(queries) * z[0].size, significance))
     names, unit = model.labels.astype(str), "sd" if base == "kernel" else "neighbours"
-    table = {"row": np.arange(1, len(queries) + 1), "label": names[chosen], "rival": names[rival]}
+    table = {
+        "kind": np.full(len(queries), "prediction"),
+        "row": np.arange(1, len(queries) + 1),
+        "label": names[chosen],
+        "rival": names[rival],
+    }
     return ScaleSpace(
         "classify",
         signs(z * useful, limit, ess >= MIN_ESS),
@@ -49,5 +54,5 @@ def classify(
         legend=LEGEND,
         info={"points": sum(map(len, model.groups)), "base": base, "significance": significance},
         arrays={"error_rate": error},
-        tables={"predictions": table | {"posterior": posterior, "evidence": evidence}},
+        features=table | {"posterior": posterior, "evidence": evidence},
     )

@@ -17,7 +17,7 @@ DRAWN_POINTS = 5000  # that a product keeps for its figure
 
 def complete_rows(points: ArrayLike, *others: ArrayLike, least: int = checks.MIN_POINTS) -> list[np.ndarray]:
     """(point, coordinate) as floats, and any further columns, without the rows that lack a value."""
-    array: np.ndarray = np.ma.filled(np.ma.asarray(points, float), np.nan)
+    array = checks.numbers("the points", points)
     array = array[:, None] if array.ndim == 1 else array
     if array.ndim != 2 or not array.size:
         raise BadInputError(f"the points must be rows of coordinates, not of shape {array.shape}")
@@ -42,10 +42,13 @@ def distances_to(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return squared
 
 
-def column_names(names: Sequence[str] | None, count: int) -> list[str]:
-    if names is not None and len(names) != count:
-        raise UsageError(f"there are {len(names)} names for {count} columns")
-    return [f"x{k + 1}" for k in range(count)] if names is None else list(map(str, names))
+def column_names(names: Sequence[str] | None, points: ArrayLike) -> list[str]:
+    """Those given, or a DataFrame's own, or x1, x2..."""
+    count = math.prod(np.shape(points)[1:])
+    own = getattr(points, "columns", [f"x{k + 1}" for k in range(count)]) if names is None else names
+    if len(own) != count:
+        raise UsageError(f"there are {len(own)} names for {count} columns")
+    return list(map(str, own))
 
 
 def binned(points: np.ndarray, nodes: Sequence[np.ndarray]) -> np.ndarray:

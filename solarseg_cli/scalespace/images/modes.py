@@ -135,8 +135,7 @@ def features(
     """
     checks.one_of("threshold", threshold, RULES)
     checks.share("significance", significance)
-    (points,) = complete_rows(points)
-    names = column_names(names, points.shape[1])
+    names, (points,) = column_names(names, points), complete_rows(points)
     origin, axes = _projection(points, components)
     at, d = (points - origin) @ axes, axes.shape[1]
     scales = at.std(axis=0, ddof=1) if units is None else np.resize(np.asarray(units, float), d)

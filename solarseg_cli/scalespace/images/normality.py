@@ -98,6 +98,7 @@ def multinormal(
     """
     checks.one_of("threshold", threshold, RULES)
     checks.share("significance", significance)
+    names = column_names(names, points)
     codes = None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
     points, *kept = complete_rows(points, *([] if codes is None else [codes]))
     count, random = points.shape[1], np.random.default_rng(seed)
@@ -128,7 +129,6 @@ def multinormal(
         "fdr": np.array([thresholds.step_up(row, significance) for row in p]),
     }
     flags = {rule: (p <= level[:, None]).astype(np.int8) for rule, level in levels.items()}
-    names = column_names(names, count)
     return ScaleSpace(
         "multinormal",
         flags[threshold],

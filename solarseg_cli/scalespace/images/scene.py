@@ -88,7 +88,8 @@ def check_size(shape: tuple[int, ...]) -> None:
 def as_image(given: ArrayLike) -> np.ndarray:
     masked: Any = np.ma.asarray(given)
     if masked.ndim != 2 or masked.dtype.kind not in "biuf":
-        raise BadInputError(f"an image is a 2-D array of real numbers, not {masked.ndim}-D of {masked.dtype}")
+        hint = "; solarseg_cli.sizer() takes maps and files" * (masked.ndim == 0)
+        raise BadInputError(f"an image is a 2-D array of real numbers, not {masked.ndim}-D of {masked.dtype}{hint}")
     check_size(masked.shape)
     return np.ma.filled(masked.astype(np.result_type(masked.dtype, np.float32).type, copy=False), np.nan)
 
@@ -98,7 +99,7 @@ def default_widths(side: float, first: float = 1.5, factor: float = math.sqrt(2)
 
 
 def checked_widths(given: ArrayLike, least: float, most: float, unit: str = " pixels") -> np.ndarray:
-    widths = np.unique(np.asarray(given, float))
+    widths = np.unique(checks.numbers("bandwidths", given))
     if not (0 < len(widths) <= MAX_SCALES and least <= widths[0] * (1 + 1e-9) and widths[-1] <= most):
         raise UsageError(f"there must be 1 to {MAX_SCALES} bandwidths, here from {least:.3g} to {most:.4g}{unit}")
     return widths

@@ -55,10 +55,9 @@ def lasso(
 
     The plain map only describes; ``bayes`` tests. Estimates are per unit of each column as given.
     """
-    x, y = complete_rows(x, y)
+    names, (x, y) = column_names(names, x), complete_rows(x, y)
     if not np.ptp(y):
         raise BadInputError("y is constant")
-    names = column_names(names, x.shape[1])
     x, y = x - x.mean(axis=0), y - y.mean()
     x /= (lengths := np.linalg.norm(x, axis=0))
     largest = max(2 * float(np.abs(y @ x).max()), 1e-9 * float(np.linalg.norm(y)))

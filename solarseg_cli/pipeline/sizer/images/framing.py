@@ -50,7 +50,7 @@ def noise_keywords(request: Request, picture: Picture) -> dict[str, Any]:
         keywords = {"noise": "poisson", "gain": picture.detector[0], "read_noise": picture.detector[1]}
     if "error" in values:
         stated = number_in(values["error"])
-        keywords["error"] = read_plain(Path(values["error"])).image if stated is None else stated
+        keywords["error"] = read_plain(Path(values["error"]).expanduser()).image if stated is None else stated
     if "noise_region" in values:
         seen = picture.observation
         keywords["noise_region"] = cutout_window(values["noise_region"], seen.grid, bool(seen.viewpoint), picture.name)
@@ -60,7 +60,7 @@ def noise_keywords(request: Request, picture: Picture) -> dict[str, Any]:
 def scene_keywords(request: Request, picture: Picture) -> dict[str, Any]:
     """All but the noise. As in ``segment``, masks choose after the smoothing, so their edges add nothing."""
     values, seen = request.values, picture.observation
-    keywords: dict[str, Any] = passed(request) | {"planes": {"auto": None, "yes": True, "no": False}[values["planes"]]}
+    keywords = passed(request)
     if (masks := values.get("mask", ())) or seen.flags.max() >= UNSELECTED:
         chosen = chosen_pixels(masks, values.get("cutout"), seen, picture.name, read_masks(masks))[0]
         keywords["mask"] = chosen & (seen.flags < UNSELECTED)

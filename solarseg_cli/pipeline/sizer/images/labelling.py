@@ -6,14 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
-from solarseg_cli.fitsfiles.tables import read_table
-from solarseg_cli.pipeline.plan import SAME_SENSITIVITY
 from solarseg_cli.pipeline.sizer.images import sources, tables
 from solarseg_cli.pipeline.sizer.images.colours import Colours, colour_settings, read_colours
 from solarseg_cli.pipeline.sizer.images.framing import passed, refuse, sky_cards
 from solarseg_cli.pipeline.sizer.images.pictures import Picture
 from solarseg_cli.pipeline.sizer.registry import Request
-from solarseg_cli.pipeline.sizer.tabular import naming
+from solarseg_cli.pipeline.sizer.tabular import naming, read_tables
 from solarseg_cli.products.segmentation import Segmentation, read_segmentation
 from solarseg_cli.scalespace.images.classifier import classify
 from solarseg_cli.scalespace.images.voting import Classifier
@@ -25,8 +23,8 @@ PER_SEGMENT, PAIRS = (150, 1000), 1e8  # training pixels: as many as keep their 
 
 def _of_tables(request: Request) -> ScaleSpace:
     refuse(request, ("mask", "cutout"), "is for an observation, and this is a table")
-    read = [read_table(Path(name).expanduser(), request.values.get("hdu")) for name in request.inputs]
-    labels = read[0].texts(column := request.values.get("labels", "label"))
+    read = read_tables(request)
+    labels = read[0].texts(column := request.values.get("groups") or read[0].lookup("group") or "label")
     names, known = tables.chosen_columns(request, read[0], [column]), labels != ""
     points, queries = tables.varying_rows(read[0], names), tables.rows_of(read[-1], names)
     asked = np.isfinite(queries).all(axis=1) & (True if len(read) == 2 else ~known)
@@ -34,20 +32,22 @@ def _of_tables(request: Request) -> ScaleSpace:
         raise BadInputError(f"{read[-1].path}: there is no complete row" + " without a label" * (len(read) == 1))
     with naming(read[0].path):
         found = classify(points[known], labels[known], queries[asked], **passed(request))
-    rows, predictions = np.flatnonzero(asked) + 1, found.tables["predictions"]
-    found = replace(found, extra=(Axis("row", rows[found.extra[0].values - 1]),))
-    return found.with_table("predictions", predictions | {"row": rows}).noting(dropped=tables.dropped(queries))
+    rows = np.flatnonzero(asked) + 1
+    found = replace(
+        found, extra=(Axis("row", rows[found.extra[0].values - 1]),), features=found.features | {"row": rows}
+    )
+    return found.noting(dropped=tables.dropped(queries))
 
 
 def _trained(request: Request, product: Segmentation, colours: Colours, name: Path, most: int) -> Classifier:
     seen = colours.observation
     offset = product.grid.offset_in(seen.grid)
     if offset is None or (seen.viewpoint and product.viewpoint and seen.viewpoint.time != product.viewpoint.time):
-        raise BadInputError(f"{request.values['labels']}: it was not made from {name}, which must come first")
+        raise BadInputError(f"{request.values['groups']}: it was not made from {name}, which must come first")
     labels = np.zeros(seen.grid.shape, np.int16)
     part = labels[offset[1] :, offset[0] :][: len(product.labels), : product.labels.shape[1]]
     if min(offset) < 0 or part.shape != product.labels.shape:
-        raise BadInputError(f"{request.values['labels']}: it covers more than {name} does")
+        raise BadInputError(f"{request.values['groups']}: it covers more than {name} does")
     part[:] = product.labels
     labels *= colours.good & (labels <= product.k)
     random, taken, sizes = np.random.default_rng(request.values["seed"]), np.zeros(labels.shape, bool), []
@@ -55,25 +55,22 @@ def _trained(request: Request, product: Segmentation, colours: Colours, name: Pa
         if len(own := np.flatnonzero(labels == label)) > 1:
             taken.reshape(-1)[random.choice(own, min(len(own), most), replace=False)] = True
             sizes.append(len(own))
-    with naming(request.values["labels"]):
+    with naming(request.values["groups"]):
         return Classifier(
             colours.at(taken), labels[taken], request.values["base"], request.values["seed"], sizes, one_unit=True
         )
 
 
 def _of_observations(request: Request, inputs: list[list[Path]]) -> ScaleSpace:
-    if "labels" not in request.values:
-        raise UsageError("classify needs --labels, the segmentation of the first input")
-    product = read_segmentation(Path(request.values["labels"]))
+    if "groups" not in request.values:
+        raise UsageError("classify needs --groups, the segmentation of the first input")
+    product = read_segmentation(Path(request.values["groups"]).expanduser())
     settings = colour_settings(request, product)
     new = read_colours(request, inputs[-1], settings)
     old = new if len(inputs) == 1 else read_colours(request, inputs[0], replace(settings, mask=(), cutout=None))
-    then, now = old.observation.viewpoint, new.observation.viewpoint
-    if then and now and abs(now.time - then.time) > SAME_SENSITIVITY:
-        raise BadInputError(
-            f"{inputs[-1][0]}: it is over {SAME_SENSITIVITY.days} days from the labelled observation, and AIA's "
-            "colours drift; segment --model corrects for that"
-        )
+    sources.require_same_sensitivity(
+        old.observation, new.observation, inputs[-1][0], "segment --model corrects for that"
+    )
     model = _trained(
         request, product, old, inputs[0][0], int(np.clip(PAIRS / np.count_nonzero(new.chosen), *PER_SEGMENT))
     )
@@ -101,8 +98,4 @@ def _of_observations(request: Request, inputs: list[list[Path]]) -> ScaleSpace:
 
 def run_classify(request: Request) -> ScaleSpace:
     inputs = sources.paths_of(request)
-    if sources.is_aia(request, inputs[0]):
-        return _of_observations(request, inputs)
-    found = _of_tables(request)
-    predictions = found.tables["predictions"]
-    return replace(found, features={"kind": np.full(len(predictions["row"]), "prediction")} | predictions, tables={})
+    return _of_observations(request, inputs) if sources.is_aia(request, inputs[0]) else _of_tables(request)

@@ -30,7 +30,7 @@ def _method(name: str, question: str, summary: str, about: str, example: str, ru
         run=f"{HOME}.{run}",
         sources=f"{HOME}.sources:files_of",
         command=f"{HOME}.command:run_and_film",
-        words=f"{HOME}.words:in_words",
+        words="scalespace.images.words:in_words",
     )
 
 
@@ -85,7 +85,7 @@ METHODS = (
         f"{POINTS}/stations.csv",
         "tables:run_scattered",
         *(i.X, i.Y, o.column("value", "The column of values.  [default: value, or the third]")),
-        o.ERROR.but(help="The column of their standard deviations."),
+        o.ERROR.but(help="Their standard deviation: a column, or one number for all."),
         o.choice("family", "The values' law; the map is of its link.", "gaussian", "poisson", "binomial"),
         i.NUMBERS.but(help="Equivalent Gaussian widths, in the unit of x.  [default: all that the knots allow]"),
         *(i.CELLS, i.LIMITS, o.SIGNIFICANCE, o.threshold(*o.SIMULATED_RULES), i.RESAMPLES, i.MIN_CONTRAST, o.SEED),
@@ -159,10 +159,12 @@ METHODS = (
         "Carry labels to new points or pixels.",
         "Classify by densities at many pairs of scales (after Ghosh, Chaudhuri and Sengupta 2006). The first INPUT is "
         "labelled, and the second is to be. They are tables, or observations, the first of which "
-        "--labels was made from.",
-        f"{POINTS}/labelled.csv {POINTS}/unlabelled.csv --labels kind",
+        "--groups was made from.",
+        f"{POINTS}/labelled.csv {POINTS}/unlabelled.csv --groups kind",
         "labelling:run_classify",
-        i.own("labels", "The column of labels, or a segmentation.  [default: label]", "COLUMN|PRODUCT"),
+        o.column("groups", "The column of known labels, or a segmentation.  [default: label or group]").but(
+            metavar="COLUMN|PRODUCT"
+        ),
         o.choice("base", "Kernel densities, or nearest neighbours.", "kernel", "knn"),
         *(o.SIGNIFICANCE, o.SEED, *i.TABLE, *i.COLOURS[:2], i.QUALITY, *i.ARCHIVE),
     ),

@@ -33,6 +33,13 @@ def _prior(text: str) -> float | str:
     return "auto" if text.lower() == "auto" else o.number(0, 1e15, closed=True)(text)
 
 
+def _planes(text: str) -> bool | None:
+    """YAML and Python turn yes and no into True and False."""
+    if (word := text.lower()) not in ("auto", "yes", "no", "true", "false"):
+        raise ValueError("must be one of auto, yes, no")
+    return None if word == "auto" else word in ("yes", "true")
+
+
 def levels(text: str) -> str | tuple[float, ...]:
     return text.lower() if text.lower() in ("auto", "auto3") else o.several(o.number(0))(text)
 
@@ -97,9 +104,7 @@ NOISE = (
 MIN_CONTRAST = Option(
     "min-contrast", "List only features of this contrast or more.", o.number(0, closed=True), "0", "C"
 )
-PLANES = o.choice("planes", "Keep the float planes; auto does up to 4 million cells.", "auto", "yes", "no").but(
-    role="own"
-)
+PLANES = Option("planes", "Keep the float planes; auto does up to 4 million cells.", _planes, "auto", "auto|yes|no")
 STREAMLINES = flag("streamlines", "Draw the gradient's streamlines at every scale, and not at one.").but(role="own")
 IMAGE = (BAND, HDU, MASK, CUTOUT, *NOISE, MIN_CONTRAST, PLANES, o.SEED, o.PALETTE, MOVIE, QUALITY, *ARCHIVE)
 

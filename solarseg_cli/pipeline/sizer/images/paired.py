@@ -28,6 +28,7 @@ def _aligned(picture: Picture, onto: Picture) -> np.ndarray:
     if abs(source.grid.scale / target.grid.scale - 1) > SCALE_TOLERANCE:
         sizes = f"{source.grid.scale:.3g} arcsec, but those of {onto.name} are {target.grid.scale:.3g}"
         raise BadInputError(f"{picture.name}: its pixels are {sizes}")
+    sources.require_same_sensitivity(target, source, picture.name, "--hdu compares two images as they are")
     if source.grid.same_as(target.grid) and source.viewpoint == target.viewpoint:
         return picture.image
     from scipy.ndimage import map_coordinates

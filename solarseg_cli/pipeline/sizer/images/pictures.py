@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 WCS_CARD = re.compile(
     r"(CTYPE|CUNIT|CRPIX|CRVAL|CDELT|CROTA)[12]|(PC|CD)[12]_[12]|PV[12]_\d+|L(ON|AT)POLE|RADESYS|EQUINOX|TELESCOP"
 )
+FOR_TABLES = "an image is FITS or .npy, and s3 --points takes a table"
 MOST_NEGATIVE = 0.05  # our choice: the share of pixels five deviations below zero, past which they are not counts
 
 
@@ -67,7 +68,9 @@ def _unplaced(name: str, image: np.ndarray) -> Picture:
 def _image_hdu(path: Path, wanted: str | None) -> Hdu:
     hdus = [hdu for hdu in scan(path) if sum(side > 1 for side in hdu.shape) == 2]
     if not hdus:
-        raise BadInputError(f"{path}: there is no 2-D image here (--band chooses that of an AIA cube)")
+        raise BadInputError(
+            f"{path}: there is no 2-D image here (--band chooses that of an AIA cube, and s3 --points takes a table)"
+        )
     chosen = choose_hdu(hdus, wanted, "image")
     if math.prod(chosen.shape) > MAX_PIXELS:
         raise BadInputError(f"{path}: the image has more than 8192² pixels")
@@ -115,13 +118,15 @@ def read_plain(path: Path, wanted: str | None = None) -> Picture:
 
 
 def read_picture(request: Request, paths: Sequence[Path]) -> Picture:
+    if request.tables:
+        raise UsageError(f"{min(request.tables)}: this is a table; {FOR_TABLES}")
     if not sources.is_aia(request, paths):
         if len(paths) > 1:
             raise UsageError(f"{request.method.name} takes one image, not {len(paths)}")
         try:
             return read_plain(paths[0], request.values.get("hdu"))
         except NotFitsError as error:
-            raise NotFitsError(f"{error}; an image is FITS or .npy, and s3 --points takes a table") from None
+            raise NotFitsError(f"{error}; {FOR_TABLES}") from None
     observation = sources.observe(request, paths, [request.values["band"]] if "band" in request.values else None)
     held = observation.bands["band"].tolist()
     return of_band(str(paths[0]), observation, held[0] if len(held) == 1 else sources.asked_bands(request)[0])

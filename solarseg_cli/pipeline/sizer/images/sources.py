@@ -13,6 +13,7 @@ from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.pipeline.archiving import split_options
 from solarseg_cli.pipeline.inputs import located
 from solarseg_cli.pipeline.moments import names_times
+from solarseg_cli.pipeline.plan import SAME_SENSITIVITY
 from solarseg_cli.pipeline.settings import split_mask_file
 from solarseg_cli.pipeline.sizer.registry import Request
 from solarseg_cli.products import cube, store
@@ -53,11 +54,11 @@ def _fetched_bands(request: Request) -> list[int]:
 
 
 def _takes_times(request: Request) -> bool:
-    return request.method.name not in OF_TABLES and not request.values.get("points")
+    return not (request.method.name in OF_TABLES or request.values.get("points") or request.tables)
 
 
 def is_aia(request: Request, paths: Sequence[Path]) -> bool:
-    if "hdu" in request.values:
+    if request.tables or "hdu" in request.values:
         return False
     if len(paths) > 1 or paths[0].is_dir():
         return True
@@ -95,9 +96,9 @@ def files_of(request: Request) -> list[Path]:
                 named.append(path)
     named += [split_mask_file(mask)[0] for mask in values.get("mask", ()) if Path(mask).is_absolute()]
     if request.method.name not in OF_TABLES and "error" in values and number_in(values["error"]) is None:
-        named.append(Path(values["error"]))
-    if "labels" in values and is_aia(request, (fetched or named)[:1]):
-        named.append(Path(values["labels"]))
+        named.append(Path(values["error"]).expanduser())
+    if request.method.name == "classify" and "groups" in values and is_aia(request, (fetched or named)[:1]):
+        named.append(Path(values["groups"]).expanduser())
     return [*fetched, *named]
 
 
@@ -111,6 +112,12 @@ def paths_of(request: Request) -> list[list[Path]]:
         else:
             paths.append([Path(name).expanduser() for name in part])
     return paths
+
+
+def require_same_sensitivity(first: Observation, second: Observation, name: object, remedy: str) -> None:
+    if first.viewpoint and second.viewpoint and abs(second.viewpoint.time - first.viewpoint.time) > SAME_SENSITIVITY:
+        apart = f"it is over {SAME_SENSITIVITY.days} days from the first input"
+        raise BadInputError(f"{name}: {apart}, and AIA's bands lose sensitivity; {remedy}")
 
 
 def observe(request: Request, paths: Sequence[Path], bands: Sequence[int] | None) -> Observation:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
-from solarseg_cli.fitsfiles.tables import Table, read_table
+from solarseg_cli.fitsfiles.tables import Table
 from solarseg_cli.pipeline.sizer import columns
 from solarseg_cli.pipeline.sizer.images.framing import passed, refuse
+from solarseg_cli.pipeline.sizer.images.sources import number_in
 from solarseg_cli.pipeline.sizer.registry import Request, load
-from solarseg_cli.pipeline.sizer.tabular import naming
+from solarseg_cli.pipeline.sizer.tabular import naming, read_tables
 from solarseg_cli.scalespace.result import ScaleSpace
 
 OF_IMAGES = ("band", "mask", "cutout", "noise", "error", "gain", "read-noise", "noise-region")
@@ -20,7 +20,7 @@ OF_IMAGES = ("band", "mask", "cutout", "noise", "error", "gain", "read-noise", "
 def one_table(request: Request) -> Table:
     if len(request.inputs) > 1:
         raise UsageError(f"{request.method.name} takes one table, not {len(request.inputs)}")
-    return read_table(Path(request.inputs[0]).expanduser(), request.values.get("hdu"))
+    return read_tables(request)[0]
 
 
 def chosen_columns(request: Request, table: Table, but: Sequence[str] = ()) -> list[str]:
@@ -49,6 +49,11 @@ def dropped(rows: np.ndarray) -> int:
     return int(np.count_nonzero(~np.isfinite(rows).all(axis=1)))
 
 
+def _error_column(request: Request, table: Table) -> list[str]:
+    text = request.values.get("error", "")
+    return [text] if text and (table.lookup(text) or number_in(text) is None) else []
+
+
 def _named(request: Request, table: Table, keys: Sequence[str]) -> list[str]:
     """For each option, its column: as given, or of that name, or else the next that is left, if just enough are."""
     given = {key: np.atleast_1d(request.values.get(key) or table.lookup(key) or "").tolist() for key in keys}
@@ -56,7 +61,7 @@ def _named(request: Request, table: Table, keys: Sequence[str]) -> list[str]:
         raise UsageError(f"{request.method.name} takes one --{several[0]} column")
     names, left = [given[key][0] for key in keys], list[str]()
     if not all(names):
-        left = chosen_columns(request, table, [*filter(None, names), *filter(None, [request.values.get("error")])])
+        left = chosen_columns(request, table, [*filter(None, names), *_error_column(request, table)])
         if len(left) != names.count(""):
             open_ = " and ".join(f"--{key}" for key, name in zip(keys, names, strict=True) if not name)
             raise UsageError(f"{table.path}: say which columns to use with {open_}; there are {table.listing()}")
@@ -72,25 +77,22 @@ def run_points(request: Request) -> ScaleSpace:
     refuse(request, OF_IMAGES, "is for images, not --points")
     table, values = one_table(request), request.values
     rows = varying_rows(table, names := _named(request, table, "xy"))
-    keywords = {
-        key: values[key] for key in ("cells", "limits", "significance", "threshold", "min_contrast") if key in values
-    }
+    taken = ("cells", "limits", "significance", "threshold", "min_contrast", "planes")
+    keywords = {key: values[key] for key in taken if key in values}
+    if "bandwidths" in values:
+        keywords["bandwidths"] = [width for width, _ in values["bandwidths"]]
     with naming(table.path):
-        found = load("scalespace.images:s3_points")(
-            rows,
-            bandwidths=[width for width, _ in values["bandwidths"]] if "bandwidths" in values else None,
-            planes={"auto": None, "yes": True, "no": False}[values["planes"]],
-            **keywords,
-        )
+        found = load("scalespace.images:s3_points")(rows, **keywords)
     return _labelled(found, names, rows)
 
 
 def run_scattered(request: Request) -> ScaleSpace:
     table = one_table(request)
-    names = [*_named(request, table, ("x", "y", "value")), *filter(None, [request.values.get("error")])]
-    rows = np.hstack([varying_rows(table, names[:2]), rows_of(table, names[2:])])
+    names = _named(request, table, ("x", "y", "value"))
+    errors = [columns.errors_of(table, request.values["error"])] if "error" in request.values else []
+    rows = np.column_stack([varying_rows(table, names[:2]), rows_of(table, names[2:]), *errors])
     with naming(table.path):
-        error = rows[:, 3] if len(names) > 3 else None
+        error = rows[:, 3] if errors else None
         found = load(request.method.function)(rows[:, :2], rows[:, 2], error=error, **passed(request))
     return _labelled(found, names, rows)
 

@@ -1,36 +1,32 @@
 """These methods' results in plain words."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from solarseg_cli.pipeline.sizer.words import heading
+from solarseg_cli.scalespace.wording import short
+from solarseg_cli.scalespace.words import Summary, heading
 
 LISTED = 20
 
 
-def _short(value: float) -> str:
-    return f"{float(f'{value:.3g}'):g}"
-
-
-def _range(feature: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
+def _range(feature: Summary, summary: Summary) -> str:
     name = summary["scale"]["name"]
     one, many = {"radius": ("radius", "radii"), "penalty": ("penalty", "penalties")}.get(name, ("scale", "scales"))
-    low, high = _short(feature["scale_min"]), _short(feature["scale_max"])
+    low, high = short(feature["scale_min"]), short(feature["scale_max"])
     return (f"{one} {low}" if low == high else f"{many} {low} to {high}") + f" {summary['scale']['unit']}".rstrip()
 
 
-def _in_image(feature: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
+def _in_image(feature: Summary, summary: Summary) -> str:
     if "solar_x" in feature:
         place = f"({feature['solar_x']:.0f}, {feature['solar_y']:.0f}) arcsec"
     elif "longitude" in feature:
         place = f"longitude {feature['longitude']:.0f}, latitude {feature['latitude']:.0f}"
     else:
         place = f"({feature['x']:.5g}, {feature['y']:.5g})"
-    measures = ", ".join(f"{key} {_short(feature[key])}" for key in ("contrast", "size", "strength"))
+    measures = ", ".join(f"{key} {short(feature[key])}" for key in ("contrast", "size", "strength"))
     return f"{feature['kind']} at {place}: {measures}, {_range(feature, summary)}"
 
 
-def _line(feature: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
+def _line(feature: Summary, summary: Summary) -> str:
     match feature:
         case {"contrast": _}:
             return _in_image(feature, summary)
@@ -50,7 +46,7 @@ def _line(feature: Mapping[str, Any], summary: Mapping[str, Any]) -> str:
     return f"{what}, {_range(feature, summary)}"
 
 
-def in_words(summary: Mapping[str, Any]) -> Iterator[str]:
+def in_words(summary: Summary) -> Iterator[str]:
     yield from heading(summary)
     if "movie" in summary:
         yield f"{summary['movie']}: its animation"
