@@ -52,9 +52,9 @@ def wishes_of(request: Request, archive: Archive) -> list[Wish]:
     return _spaced(archive, request.start, end, archive.options.every, latest=False)
 
 
-def catch_up_wishes(archive: Archive, newest: datetime) -> list[Wish]:
+def catch_up_wishes(archive: Archive, newest: datetime, window: timedelta) -> list[Wish]:
     """Every slot of the window that ends at ``newest`` or, with --every, those on its beat."""
-    start, every = newest - archive.options.catch_up, archive.options.every
+    start, every = newest - window, archive.options.every
     if every:
         last = newest - (newest - FIRST_IMAGES) % every
         return _spaced(archive, last - max((last - start) // every, 0) * every, last, every, latest=True)

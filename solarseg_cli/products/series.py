@@ -12,7 +12,6 @@ from solarseg_cli.atomic import replacing, require_writable
 from solarseg_cli.evolution.events import find_events
 from solarseg_cli.evolution.footprints import Footprint
 from solarseg_cli.evolution.regions import INTENSITIES
-from solarseg_cli.fitsfiles.bintables import columns_of, table_hdu
 from solarseg_cli.products import store
 from solarseg_cli.sky import Grid, Viewpoint
 
@@ -107,7 +106,7 @@ class Series(store.Product):
         from astropy.table import Table
 
         columns = _with_text_times(getattr(self, name.lower()), "U")
-        units = {name: _unit(name) for name in columns}
+        units = {name: store.unit_of(UNITS, name) for name in columns}
         return Table(columns, units=units, meta={key: value for key, (value, _) in self._cards().items()})
 
     def at(self, index: int, name: str = "regions") -> store.Columns:
@@ -132,7 +131,7 @@ class Series(store.Product):
         tables = {"SERIES": self.series, "REGIONS": self.regions, "EVENTS": self.events}
         tables |= {"PRODUCTS": self.products | sizes, "PREVIEW": self.preview}
         tables |= {"FOOTPRINTS": {"byte": np.frombuffer(b"".join(self.footprints), np.uint8)}}
-        hdus = [table_hdu(name, _with_text_times(columns, "S"), _unit) for name, columns in tables.items()]
+        hdus = [store.table_hdu(name, _with_text_times(columns, "S"), UNITS) for name, columns in tables.items()]
         for hdu in hdus[:2]:
             hdu.header.update(self._cards())
         store.write_product(product_path(Path(path)), KIND, self.provenance, hdus, overwrite=overwrite)
@@ -160,21 +159,19 @@ def _with_text_times(columns: store.Columns, text_type: str) -> store.Columns:
     return columns | {"time": np.datetime_as_string(times).astype(f"{text_type}23").repeat(counts)}
 
 
-def _unit(column: str) -> str | None:
-    return UNITS.get(column.rstrip("0123456789").rstrip("_"))
-
-
 def read_series(path: Path) -> Series:
     with store.open_product(path, KIND) as product:
-        series, regions, products = (columns_of(product[name], time=TIME) for name in ("SERIES", "REGIONS", "PRODUCTS"))
-        packed, header = columns_of(product["FOOTPRINTS"])["byte"], product["SERIES"].header
+        series, regions, products = (
+            store.columns_of(product[name], time=TIME) for name in ("SERIES", "REGIONS", "PRODUCTS")
+        )
+        packed, header = store.columns_of(product["FOOTPRINTS"])["byte"], product["SERIES"].header
         ends = np.cumsum(products.pop("footprint_bytes"), dtype=np.int64)
         return Series(
             series,
             regions,
             products,
             [part.tobytes() for part in np.split(packed, ends)[:-1]],
-            columns_of(product["PREVIEW"]),
+            store.columns_of(product["PREVIEW"]),
             header["MODELID"],
             header["SENSTABL"],
             store.read_provenance(product),

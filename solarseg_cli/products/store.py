@@ -18,6 +18,8 @@ from astropy.io import fits
 from solarseg_cli import __version__
 from solarseg_cli.atomic import replacing, require_writable
 from solarseg_cli.errors import BadInputError, SolarsegError
+from solarseg_cli.fitsfiles import bintables
+from solarseg_cli.fitsfiles.bintables import columns_of as columns_of
 from solarseg_cli.fitsfiles.hdus import Hdu, read_data, scan
 
 FORMAT_VERSION = 1
@@ -50,16 +52,13 @@ class Product(ABC):
         """Write the product."""
 
 
-def table_hdu(name: str, columns: Mapping[str, Any], units: Mapping[str, str] | None = None) -> fits.BinTableHDU:
+def unit_of(units: Mapping[str, str], column: str) -> str | None:
     """``units`` is keyed by column name, or by its part before the band number."""
-    arrays = {key: np.asarray(values) for key, values in columns.items()}
-    rows = np.rec.fromarrays(list(arrays.values()), [(key, a.dtype, a.shape[1:]) for key, a in arrays.items()])
-    definitions = fits.ColDefs(rows)
-    for column in definitions:
-        column.unit = (units or {}).get(column.name.rstrip("0123456789").rstrip("_"))
-    hdu = fits.BinTableHDU(name=name)  # given the data here, astropy would import all of astropy.table
-    hdu.data = fits.FITS_rec.from_columns(definitions)
-    return hdu
+    return units.get(column.rstrip("0123456789").rstrip("_"))
+
+
+def table_hdu(name: str, columns: Mapping[str, Any], units: Mapping[str, str] | None = None) -> fits.BinTableHDU:
+    return bintables.table_hdu(name, columns, lambda column: unit_of(units or {}, column))
 
 
 def map_hdu(name: str, image: np.ndarray, cards: Mapping[str, Any]) -> fits.CompImageHDU:
@@ -72,12 +71,6 @@ def header_of(cards: Mapping[str, Any]) -> fits.Header:
     header = fits.Header()
     header.update({"CREATOR": f"solarseg {__version__}", "SEGFMT": (FORMAT_VERSION, "format version"), **cards})
     return header
-
-
-def columns_of(hdu: fits.BinTableHDU) -> Columns:
-    """A table in memory, in native byte order."""
-    arrays = {name: np.asarray(hdu.data[name]) for name in hdu.columns.names}
-    return {name: values.astype(values.dtype.newbyteorder("=")) for name, values in arrays.items()}
 
 
 def write_product(path: Path, kind: str, provenance: Provenance, hdus: Sequence[Any], *, overwrite: bool) -> None:
@@ -136,8 +129,9 @@ def open_product(path: Path, *kinds: str, verify: bool = True) -> Iterator[fits.
 
 def read_provenance(product: fits.HDUList) -> Provenance:
     header = product[0].header
-    settings = {str(option): json.loads(value) for option, value in product["SETTINGS"].data}
-    names, digests = (product["INPUTS"].data[column].tolist() for column in ("name", "sha256"))
+    options, values = (column.tolist() for column in columns_of(product["SETTINGS"]).values())
+    settings = {option: json.loads(value) for option, value in zip(options, values, strict=True)}
+    names, digests = (column.tolist() for column in columns_of(product["INPUTS"]).values())
     inputs = [(unquote(name, errors="surrogateescape"), digest) for name, digest in zip(names, digests, strict=True)]
     marks = {key: header[key] for key in MARKS if key in header}
     return Provenance(header["COMMAND"], settings, inputs, header["RECIPE"], marks)

@@ -1,7 +1,7 @@
 """``latest`` into a folder, as cron runs it: which slots are due, and what is worth a mail."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from solarseg_cli.archive.access import Archive, Wish
@@ -32,12 +32,12 @@ class Latest:
         step = options.every or self.archive.allowed(latest=True)[0].cadence
         outage = self.newest - last
         if not (self.bridges_outages and timedelta(0) < outage <= min(LONGEST_OUTAGE, MOST_MISSED_SLOTS * step)):
-            return wishes.catch_up_wishes(self.archive, self.newest)
-        self.archive.options = replace(options, catch_up=options.catch_up + outage)
+            return wishes.catch_up_wishes(self.archive, self.newest, options.catch_up)
         # Near either end, a slot may have come since it was tried.
         start, end = last + options.catch_up, self.newest - options.catch_up
         settled = {slot for slot in read_skipped(self.folder.skipped_file) if start < slot < end}
-        return [wish for wish in wishes.catch_up_wishes(self.archive, self.newest) if wish.time not in settled]
+        since_last = wishes.catch_up_wishes(self.archive, self.newest, options.catch_up + outage)
+        return [wish for wish in since_last if wish.time not in settled]
 
     def other_run_advances(self) -> bool:
         """It may take hours to catch up, and nothing is wrong then."""
