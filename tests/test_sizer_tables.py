@@ -96,6 +96,7 @@ def test_one_column_with_decimal_commas():
         "time y\n2015-02-26 23:59:00 1\n2015-02-27 00:01:00 2\n",
         "date;time;y\n2015/02/26;23:59;1\n2015/02/27;00:01;2\n",
         "time,y\n2/26/15 11:59 PM,1\n2/27/15 12:01 AM,2\n",
+        'time,y\n"Feb 26, 2015 11:59 pm",1\n"Feb 27, 2015 12:01 am",2\n',
         "time,y\n26-Feb-2015 23:59,1\n27-Feb-2015 00:01,2\n",
     ],
 )

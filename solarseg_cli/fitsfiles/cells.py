@@ -10,7 +10,7 @@ import numpy as np
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles import dates
 
-BLANKS = ("", "nan", "na", "n/a", "null", "none", "nat", "<na>", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
+BLANKS = ("", "nan", "na", "n/a", "null", "none", "nat", "-", "--", "\u2013", "\u2014", "?", ".", "missing")
 MISSING = (*BLANKS, "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?")  # and a spreadsheet's errors
 TRUTHS = {"true": 1.0, "yes": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "f": 0.0}
 SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u202f\u2019"))
@@ -153,7 +153,6 @@ def as_times(values: np.ndarray, where: str) -> np.ndarray:
 
 
 def as_texts(values: np.ndarray) -> np.ndarray:
-    cells = _words(values)
-    spelt = {cell: cell.removesuffix(".0") if values.dtype.kind == "f" else cell for cell in set(cells)}
-    spelt |= {cell: "" for cell in spelt if cell.lower() in ("nan", "<na>")}
-    return np.array([spelt[cell] for cell in cells])
+    distinct, places = (values, np.s_[:]) if values.dtype.hasobject else np.unique(values, return_inverse=True)
+    cells = (cell.removesuffix(".0") if values.dtype.kind == "f" else cell for cell in _words(distinct))
+    return np.array(["" if cell.lower() == "nan" else cell for cell in cells], str)[places]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
 from solarseg_cli.times import now, parse_time
 
@@ -12,6 +13,7 @@ DATE = re.compile(  # how one begins, in lower case
 )
 YEAR_LAST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4}|\d\d)\b(.*)")
 TWELVE_HOURS = re.compile(r"\b(0?[1-9]|1[0-2])(:\d\d[:\d.]*)\s?([ap])m\b", re.IGNORECASE)
+DAY_AND_CLOCK = re.compile(r"([^:]+) (\d\d?:[\d:.]+(?:\s?[ap]m)?)", re.IGNORECASE)
 YEARS_AHEAD = 10  # our choice: a year of two digits that would lie further ahead is of the last century
 
 
@@ -38,6 +40,14 @@ def year_first(cells: list[str]) -> list[str]:
 
 
 def parse_cell(cell: str) -> datetime:
+    """The day and the time of day apart where they can be, as each recurs in a long column."""
+    if parts := DAY_AND_CLOCK.fullmatch(cell):
+        return datetime.combine(_parse(parts[1]), _parse(f"2000-01-01 {parts[2]}").time())
+    return _parse(cell)
+
+
+@lru_cache(maxsize=1 << 17)  # the seconds of a day, and some days
+def _parse(cell: str) -> datetime:
     """A month or a quarter is its first day."""
     if parts := re.fullmatch(r"(\d\d?-[A-Za-z]{3}-)(\d\d)", cell):  # Excel's 26-Feb-15
         cell = f"{parts[1]}{_full_year(parts[2])}"
