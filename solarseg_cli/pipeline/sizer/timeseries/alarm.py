@@ -11,11 +11,13 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.hdus import opened
 from solarseg_cli.pipeline.delivery import deliver
 from solarseg_cli.pipeline.outputs import Outputs, shows
-from solarseg_cli.pipeline.sizer import runs, tabular, words
+from solarseg_cli.pipeline.sizer import runs, tabular
 from solarseg_cli.pipeline.sizer.registry import Request
+from solarseg_cli.pipeline.sizer.timeseries.latest import latest_map
 from solarseg_cli.pipeline.sizer.timeseries.memory import Memory, remembering
 from solarseg_cli.pipeline.sizer.timeseries.watching import Watch, open_watch
 from solarseg_cli.products.scalespace import ScaleSpaceMap, read_scalespace
+from solarseg_cli.scalespace import words
 from solarseg_cli.scalespace.result import ScaleSpace
 from solarseg_cli.scalespace.timeseries.rises import Rise
 
@@ -28,7 +30,7 @@ def run(request: Request) -> ScaleSpace:
         return tabular.run(request)
     watch = open_watch(request, memory := Memory())
     watch.examine(memory)
-    return watch.latest_map(memory)
+    return latest_map(watch, memory)
 
 
 def _is_earlier_map(path: Path, plot: bool) -> bool:
@@ -70,7 +72,7 @@ def command(
         if output is not None:
             request, provenance = runs.prepare(request)
             outputs = Outputs([*request.files, *protected], overwrite or _is_earlier_map(Path(output), plot))
-            product = ScaleSpaceMap(watch.latest_map(memory), provenance)
+            product = ScaleSpaceMap(latest_map(watch, memory), provenance)
             deliver(lambda: product, provenance.recipe, Path(output), outputs, plot=plot)
     return {"rises": rises, "false_alarm": watch.rate_in_words()} if rises else None
 
@@ -78,8 +80,12 @@ def command(
 def in_words(summary: Mapping[str, Any]) -> Iterator[str]:
     if "rises" not in summary:
         yield from words.in_words(summary)
+    events: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for rise in summary.get("rises", ()):
+        events.setdefault((rise["time"], rise["input"], rise["y"]), []).append(rise)
+    for rise, *others in events.values():
         time, after = (one if isinstance(one, str) else f"{one:.10g}" for one in (rise["time"], rise["after"]))
         whose = rise["y"] + ("" if rise["label"] is None else f", label {rise['label']}")
         size = f"{rise['sigma']:.1f} sigma" if rise["sigma"] < 1e3 else "over 1000 sigma"
-        yield f"{time} rise in {whose} of {rise['input']}: {size}, begun after {after}"
+        also = f"; also in label{'s' * (len(others) > 1)} {', '.join(str(one['label']) for one in others)}"
+        yield f"{time} rise in {whose} of {rise['input']}: {size}, begun after {after}{also * bool(others)}"

@@ -1,4 +1,4 @@
-"""What the alarm remembers between runs: how far it has looked, and which rises it has announced."""
+"""What the alarm remembers between runs: how far it has looked, and the rises that it may meet again."""
 
 import json
 from collections.abc import Iterator
@@ -21,6 +21,10 @@ class Memory:
 
     seen: dict[str, float] = field(default_factory=dict)  # the last x, for each choice of curves
     rises: dict[str, list[Rise]] = field(default_factory=dict)  # for each curve
+
+    def forget(self, curve: str, before: float) -> None:
+        if curve in self.rises:
+            self.rises[curve] = [rise for rise in self.rises[curve] if rise.until >= before]
 
     def as_bytes(self) -> bytes:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=1).encode()
