@@ -132,16 +132,30 @@ def test_a_product_in_memory():
     assert found.provenance.inputs[0] == ("ScaleSpaceMap 1 in memory", stored.provenance.recipe)
 
 
+def test_arrays_beside_a_matrix():
+    matrix = np.random.default_rng(1).normal(size=(200, 3))
+    found = sizer("lasso", matrix, 3 * matrix[:, 1] + Y / 10)
+    assert found.features.sort_values("scale_max").predictor.iloc[-1] == "2"
+    found = sizer(
+        "classify",
+        matrix[:, :2],
+        np.tile([[2.0, 0], [-2, 0]], (2, 1)),
+        groups=np.where(matrix[:, 0] > 0, "right", "left"),
+    )
+    assert found.features.label.tolist() == ["right", "left"] * 2
+
+
 def test_an_image_in_memory():
     image = np.random.default_rng(0).normal(size=(48, 48)) + 4 * np.exp(
         -((X[:48, None] - 20) ** 2) / 20 - (X[:48] - 30) ** 2 / 20
     )
     np.save("image.npy", image)
-    options = {"bandwidths": [2], "error": np.ones((48, 48)), "mask": np.ones((48, 48), bool)}
+    options = {"bandwidths": [2], "error": np.ones((48, 48)), "mask": [np.ones((48, 48), bool), "all"]}
     found, again = (sizer("s3", image, **options) for _ in range(2))
     np.testing.assert_array_equal(found.map.classes, sizer("s3", "image.npy", bandwidths=[2], error=1).map.classes)
     assert found.features.query("kind == 'peak'")[["x", "y"]].to_numpy() == pytest.approx(np.array([[30, 20]]), abs=1)
     assert found.provenance == again.provenance
+    assert repr(found).splitlines()[1].startswith("peak at (")
     with pytest.raises(SolarsegError, match=r"^array in memory: "):
         sizer("s3", image[:2, :2])
 

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
@@ -82,6 +83,7 @@ def _array_hdu(found: ScaleSpace, name: str, array: np.ndarray) -> Any:
     return _image_hdu(name, array, store.header_of(found.cards if placed else {}))
 
 
+@lru_cache(maxsize=1024)  # a column has few distinct words
 def _ascii(text: str) -> str:
     return quote(text, store.PLAIN_PUNCTUATION, errors="surrogateescape")
 

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.scalespace import images
-
 Columns = dict[str, np.ndarray]
 
 DOWN, UNDECIDED, UP, SPARSE = -1, 0, 1, 2
@@ -75,11 +73,10 @@ class ScaleSpace:
 
     def __repr__(self) -> str:
         """What the command prints."""
-        from solarseg_cli.scalespace import words
+        from solarseg_cli.scalespace import images, words
+        from solarseg_cli.scalespace.images import words as of_images
 
-        if self.method in images.__all__:
-            return f"<ScaleSpace: {self.method}, {len(self.features.get('kind', ()))} features>"
-        return "\n".join(words.in_words(words.describe(self)))
+        return "\n".join((of_images if self.method in images.__all__ else words).in_words(words.describe(self)))
 
     @property
     def location(self) -> np.ndarray:

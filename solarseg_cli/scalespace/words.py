@@ -31,12 +31,14 @@ def describe(found: ScaleSpace) -> dict[str, Any]:
     rows = zip(*found.features.values(), strict=True)
     along = found.position[0]
     step = np.ptp(along.values) / max(len(along) - 1, 1)
+    parts = found.classes.reshape(-1, *found.classes.shape[-2:])  # no temporary of the whole size
+    counts = {code: sum(np.count_nonzero(part == code) for part in parts) for code in {*found.legend, SPARSE}}
     summary = {
         "method": found.method,
         "shape": found.classes.shape,
         **found.info,
-        "cells": {word: int(np.count_nonzero(found.classes == code)) for code, word in found.legend.items()},
-        "tested": bool((found.classes != SPARSE).any()),
+        "cells": {word: counts[code] for code, word in found.legend.items()},
+        "tested": counts[SPARSE] < found.classes.size,
         "position": {"name": along.name, "unit": along.unit, "epoch": along.epoch, "clock": along.clock, "step": step},
         "scale": {"name": found.scale.name, "unit": found.scale.unit, "values": found.scale.values},
         "extra": {axis.name: axis.values for axis in found.extra},

@@ -30,11 +30,15 @@ def _is_column(data: Any) -> bool:
     return listed or (getattr(data, "ndim", 0) == 1 and not getattr(getattr(data, "dtype", None), "names", None))
 
 
-def _is_image(data: Any) -> bool:
-    """Or anything else that has a file of its own kind."""
-    if isinstance(data, Product) or hasattr(data, "fits_header"):
-        return True
-    return not _is_table(data) and getattr(data, "ndim", 0) > 1
+def _has_a_file(data: Any) -> bool:
+    """A path, a product or a sunpy map."""
+    return isinstance(data, os.PathLike | Product) or hasattr(data, "fits_header")
+
+
+def _is_staged(data: Any) -> bool:
+    if isinstance(data, os.PathLike) or _is_table(data):
+        return False
+    return _has_a_file(data) or getattr(data, "ndim", 0) > 1
 
 
 def _typed(value: Any) -> Any:
@@ -52,6 +56,10 @@ def _typed(value: Any) -> Any:
     return value
 
 
+def _setting(value: Any, name: str, stage: Stage) -> Any:
+    return stage.file_of(value, name) if _is_staged(value) else _typed(value)
+
+
 def _holds_data(option: Option, value: Any) -> bool:
     """--x and --y also take lists of columns: names, or fewer numbers than any method takes as data."""
     if option.role != "column" or not _is_column(value):
@@ -61,12 +69,20 @@ def _holds_data(option: Option, value: Any) -> bool:
     return len(value) >= MIN_POINTS and not isinstance(value[0], str)
 
 
-def _bound(method: Method, arrays: Sequence[Any]) -> dict[str, Any]:
-    """Plain arrays are the method's columns in the order of its help: x, y, and so on."""
-    keywords = [one.keyword for one in method.options if one.role == "column" and one.name != "groups"]
+def _bound(method: Method, inputs: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The inputs proper, and plain arrays as columns in the order of the help. After a table, that is from y on."""
+    flat = [
+        one for data in inputs for one in (data if isinstance(data, list) and data and _has_a_file(data[0]) else [data])
+    ]
+    plain = [not _has_a_file(one) and _is_column(one) and not has_own_x(one) for one in flat]
+    if len(flat) < 2 or not all(plain[1:]) or (_is_column(flat[0]) and not plain[0]):
+        return flat, {}
+    table, arrays = ([], flat) if plain[0] else (flat[:1], flat[1:])
+    keywords = [one.keyword for one in method.options if one.role == "column" and not (table and one.name == "x")]
+    keywords = [one for one in keywords if one != "groups"]
     if len(arrays) > len(keywords):
         raise UsageError(f"{method.name} cannot take {len(arrays)} plain arrays; give them as the columns of a table")
-    return dict(zip(keywords, arrays, strict=False))
+    return table, dict(zip(keywords, arrays, strict=False))
 
 
 def _column_name(keyword: str, column: Any, taken: Any) -> str:
@@ -99,7 +115,7 @@ def _named(inputs: Sequence[Any], stage: Stage) -> tuple[tuple[str, ...], dict[s
             names.append(str(data) if isinstance(data, date) else os.fspath(data))
         elif isinstance(data, ScaleSpace):
             raise UsageError("sizer takes its own results; a bare ScaleSpace is for solarseg_cli.scalespace")
-        elif _is_image(data):
+        elif _is_staged(data):
             names.append(stage.file_of(data, kind))
         else:
             names.append(f"<{kind}>")
@@ -108,29 +124,27 @@ def _named(inputs: Sequence[Any], stage: Stage) -> tuple[tuple[str, ...], dict[s
 
 
 def as_request(method: Method, inputs: Sequence[Any], options: Mapping[str, Any], stage: Stage) -> Request:
-    given, arrays = dict(options), dict[str, Any]()
-    if len(inputs) > 1 and all(_is_column(one) and not has_own_x(one) for one in inputs):
-        inputs, arrays = (), _bound(method, inputs)
+    given, (inputs, arrays) = dict(options), _bound(method, inputs)
     if twice := arrays.keys() & given.keys():
         raise UsageError(f"{min(twice)} is given twice: as an input and by name")
     for option in (one for one in method.options if one.keyword in options):
         value = given.pop(option.keyword)
         if _holds_data(option, value):
             arrays[option.keyword] = value
-        elif _is_image(value):
-            given[option.keyword] = stage.file_of(value, option.name)
+        elif option.multiple and isinstance(value, list | tuple):
+            given[option.keyword] = [_setting(one, f"{option.name} {n}", stage) for n, one in enumerate(value, 1)]
         elif option.name == "error" and isinstance(value, Real):
             given["error"] = float(value)  # not the number of a column
         else:
-            given[option.keyword] = _typed(value)
+            given[option.keyword] = _setting(value, option.name, stage)
     if not (inputs or arrays):
         raise UsageError(f"{method.name} needs data: a file, a table or arrays")
     names, tables = _named(inputs, stage)
     if arrays:
-        if len(inputs) > 1:
-            raise UsageError(f"with several inputs, {min(arrays)} must name a column that they all have")
-        _require_aligned([*inputs, *arrays.values()])
-        own = read_tables(Request(method, names, {}, {"hdu": given.get("hdu")}, tables=tables))
-        table, columns = _with_arrays(own[0] if own else None, arrays)
-        names, tables, given = (str(table.path),), {str(table.path): table}, given | columns
+        if len(inputs) > 1 and (others := arrays.keys() - {"groups"}):  # classify has groups for its first input
+            raise UsageError(f"with several inputs, {min(others)} must name a column that they all have")
+        _require_aligned([*inputs[:1], *arrays.values()])
+        first = read_tables(Request(method, names[:1], {}, {"hdu": given.get("hdu")}, tables=tables))
+        table, columns = _with_arrays(first[0] if first else None, arrays)
+        names, tables, given = (str(table.path), *names[1:]), tables | {str(table.path): table}, given | columns
     return replace(make_request(method.name, names, given), tables=tables)
