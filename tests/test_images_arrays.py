@@ -142,6 +142,33 @@ def test_blurred_noise_needs_its_correlation():
     assert found.classes[0, 64, 64] == shapes.PEAK
 
 
+@pytest.mark.parametrize(("blur", "height"), [(1, 10), (1, 100), (4, 0)])
+def test_blurred_noise_is_measured_under_a_smooth_scene_and_when_it_is_broad(blur, height):
+    image = ndimage.gaussian_filter(noise(), blur, mode="wrap") * 2 * np.sqrt(np.pi) * blur
+    found = im.s3(image + height * np.sin(X / 14) * np.sin(Y / 14), bandwidths=[3]).info["noise_parameters"]
+    assert (found["sd"], found["length"]) == pytest.approx((1, 2 * blur), rel=0.2)
+
+
+def test_a_few_photons_a_pixel_are_poisson_noise():
+    random = np.random.default_rng(0)
+    flat, source = random.poisson(0.02, (2, *X.shape)), random.poisson(0.02 + 2 * BLOB)
+    assert not im.s3(flat[0]).flagged.any()
+    assert im.s3(flat[0], noise="constant").flagged.any()
+    assert not im.difference(*flat).flagged.any()
+    assert kinds(im.s3(source)) == ["peak"]
+    assert im.s3((R < 20).astype(int), bandwidths=[3]).info["noise"] != "poisson"
+
+
+def test_the_ringing_of_a_penalty_is_no_feature():
+    assert kinds(im.bmula(3000 * BLOB + noise())) == ["peak"]
+    found = im.ibsizer(1000 * BLOB - 2 * np.roll(BLOB, 45, 1) + noise(), draws=40)
+    assert sorted(zip(kinds(found), found.features["x"].round(-1), strict=True)) == [
+        ("brightening", 60),
+        ("dimming", 110),
+    ]
+    assert not (found.classes[:, R < 25] == -1).any()
+
+
 def test_borders_and_gaps_are_not_tested_but_a_lone_bad_pixel_is_bridged():
     image = noise()
     image[R < 10], image[30, 90] = np.nan, np.nan

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import linalg, stats
+from scipy.spatial import distance
 
 from solarseg_cli import scalespace
 from solarseg_cli.scalespace import images as im
 from solarseg_cli.scalespace import thresholds
-from solarseg_cli.scalespace.images import clouds, gibbs, modes, normality, radial, voting
+from solarseg_cli.scalespace.images import angles, clouds, gibbs, modes, normality, radial, voting
 
 
 def normal(*shape, seed=0):
@@ -36,6 +37,45 @@ def test_the_feet_of_two_clusters_are_no_holes():
     assert (found.classes == 11).any()
     assert "hole" not in found.features["kind"]
     assert found.features["kind"].tolist().count("peak") == 2
+
+
+def test_a_far_stray_hides_no_cluster():
+    labels = np.arange(1000) % 2
+    points = np.random.default_rng(0).normal(size=(1000, 2)) + np.outer(labels, [5, 0])
+    points[0, 0] = 9999
+    for found, kind in ((im.s3_points(points), "peak"), (im.features(points), "mode")):
+        assert found.features["kind"].tolist().count(kind) == 2
+        assert "1 point" in found.info["remarks"][0]
+    assert np.mean(im.classify(points, labels, points[1:200]).features["label"].astype(int) == labels[1:200]) > 0.97
+
+
+def test_a_splines_ringing_is_no_feature():
+    random = np.random.default_rng(1)
+    places, noise = random.random((1000, 2)), random.normal(size=1000)
+    for apart, height, kind in ((np.hypot(*(places - 0.5).T), 20, "peak"), (places[:, 0] - 0.5, -4, "valley")):
+        found = im.scattered(places, height * np.exp(-(apart**2) / (2 * 0.055**2)) + noise)
+        assert found.features["kind"].tolist() == [kind]
+
+
+def test_scattered_noise_is_local_only_where_it_varies():
+    random = np.random.default_rng(0)
+    places, noise = random.random((1000, 2)), random.standard_t(5, 1000)
+    sd = 1 + 2 * (places[:, 0] > 0.5)
+    assert im.scattered(places, noise, bandwidths=[0.06]).info["noise"] == "constant"
+    found, known = (im.scattered(places, noise * sd, bandwidths=[0.06], error=one) for one in (None, sd * 1.29))
+    assert found.info["noise"] == "local"
+    assert np.median(found.sd / known.sd) == pytest.approx(1.1, abs=0.2)
+
+
+def test_angles_are_those_of_a_plain_search():
+    points = np.random.default_rng(0).normal(size=(120, 4))
+    cloud, apart, plain = angles._Neighbours(points), distance.squareform(distance.pdist(points)), []
+    shares = [0.01, 0.1, 0.7]
+    assert cloud.radii(shares) == pytest.approx(np.quantile(distance.pdist(points), shares), rel=0.005)
+    for anchor, row in zip(points, apart, strict=True):
+        vectors = points[[k for k in np.argsort(row) if row[k] > 1][:4]] - anchor
+        plain.append([linalg.subspace_angles(vectors[:k].T, vectors[k : k + 1].T)[0] for k in (1, 2, 3)])
+    assert cloud.angles(np.ones(1), 3)[0] == pytest.approx(np.mean(plain, axis=0), abs=0.005)
 
 
 def test_the_splines_derivatives_are_those_of_its_values():

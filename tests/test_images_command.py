@@ -203,6 +203,31 @@ def test_a_synoptic_map_and_a_stack_of_draws():
     assert (found["draws"], len(found["levels"])) == (50, 2)
 
 
+def test_longitudes_rise_across_a_synoptic_map_of_hmi():
+    cards = {"CTYPE1": "CRLN-CEA", "CTYPE2": "CRLT-CEA", "CRPIX1": 48.5, "CRPIX2": 48.5, "CDELT2": "none"}
+    header = fits.Header(cards | {"CRVAL1": 795420.0, "CDELT1": -3.75})
+    fits.writeto("hmi.fits", 9 * blob(23.5, 47.5, 4) + np.random.default_rng(0).normal(size=X.shape), header)
+    listed = summary("mrbsizer", "hmi.fits", "--sphere", "--degree", "20", "--draws", "40")["features"]
+    assert [one["longitude"] for one in listed if one["kind"] == "bright"] == [pytest.approx(90, abs=6)]
+
+
+@pytest.mark.parametrize(("factor", "pixel"), [(1, 0.6), (5, 0.6), (1, 2.4)])
+def test_a_frame_that_was_scaled_or_subsampled_gets_its_true_noise(factor, pixel):
+    frame("a.fits", 100, CDELT1=pixel, CDELT2=pixel)
+    with fits.open("a.fits", "update", output_verify="ignore") as hdus:
+        hdus[0].data *= factor
+    found = summary("s3", "a.fits")
+    excess = found["noise_parameters"]["gain"] / (factor * CHANNELS[171].gain_dn_per_photon)
+    assert (found["features"], found["noise"]) == ([], "instrument")
+    assert excess == pytest.approx(1 if (factor, pixel) == (1, 0.6) else 1 / 0.75, rel=0.1)
+
+
+def test_a_huge_array_is_refused_unread():
+    np.save("image.npy", np.zeros((32, 32)))
+    np.lib.format.open_memmap("huge.npy", "w+", np.uint8, (8200, 8200))
+    refused(65, ["huge.npy", "8192²"], "sizer", "s3", "image.npy", "--error", "huge.npy")
+
+
 def test_colours_of_two_populations_and_of_one():
     """Noise alone makes each population's spread, and k-means then cuts one of them up."""
     for folder, hot in (("one", 0), ("two", 0.5)):

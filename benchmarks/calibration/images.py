@@ -33,8 +33,8 @@ def resampled(image):
     return cv2.warpAffine(image, turn, image.shape, flags=cv2.INTER_LINEAR, borderValue=np.nan)
 
 
-def blurred(random):
-    return cv2.GaussianBlur(white(random, SIDE + 20), (0, 0), 2)[10:-10, 10:-10] * 7
+def blurred(random, sd=2):
+    return cv2.GaussianBlur(white(random, SIDE + 10 * sd), (0, 0), sd)[5 * sd : -5 * sd, 5 * sd : -5 * sd] * 3.5 * sd
 
 
 def with_gaps(random, image):
@@ -125,6 +125,8 @@ IMAGES = [
     Case("s3", "white noise, resampled", lambda r: any_flag(im.s3(resampled(white(r))))),
     Case("s3", "noise that triples across a line", lambda r: any_flag(im.s3(white(r) * (1 + 2 * (X > 0))))),
     Case("s3", "noise blurred by 2 pixels", lambda r: any_flag(im.s3(blurred(r)))),
+    Case("s3", "noise blurred by 4 pixels", lambda r: any_flag(im.s3(blurred(r, 4))), quick=8),
+    Case("s3", "counts of mean 0.05", lambda r: any_flag(im.s3(r.poisson(0.05, X.shape))), quick=8),
     Case("s3 --noise isotropic", "noise blurred by 2 pixels", lambda r: any_flag(im.s3(blurred(r), noise="isotropic"))),
     Case("s3", "blob of height 2, sd 4", lambda r: lists(im.s3(2 * BLOB + white(r)), "peak"), True, quick=8),
     Case("s3", "line of height 2, sd 2", lambda r: along_line(im.s3(2 * LINE + white(r)), "ridge"), True, quick=8),
@@ -143,6 +145,13 @@ IMAGES = [
         "bmula", "line of depth 12, sd 2", lambda r: along_line(im.bmula(white(r) - 12 * LINE), "valley"), True, quick=8
     ),
     *nulls("ibsizer", im.ibsizer, 64, pair=True, quick=8),
+    Case("ibsizer", "white noise, 64², 40 draws", lambda r: any_flag(im.ibsizer(white(r, 64), draws=40)), quick=8),
+    Case(
+        "ibsizer",
+        "a dimming beside a blob of height 1000, 64²",
+        lambda r: (im.ibsizer(1000 * BLOB[SMALL] + white(r, 64)).classes == -1).any(),
+        quick=6,
+    ),
     Case(
         "ibsizer",
         "blob of height 2, sd 4, 64²",
@@ -206,6 +215,11 @@ def field_of(random, height):
     places = stations(random)
     bump = height * np.exp(-((places - 0.7) ** 2).sum(axis=1) / (2 * 0.12**2))
     return im.scattered(places, 5 + bump + random.normal(size=len(places)))
+
+
+def uneven_field(random):
+    places = stations(random)
+    return any_flag(im.scattered(places, random.normal(size=len(places)) * (1 + 2 * (places[:, 0] > 0.5))))
 
 
 def counted_field(random):
@@ -286,6 +300,7 @@ POINTS = [
     ),
     Case("s3 --points", "two clusters: peaks, a saddle, one peak", two_clusters, True, quick=5),
     Case("scattered", "1000 positions round a hole", lambda r: any_flag(field_of(r, 0)), quick=6),
+    Case("scattered", "noise that triples across a line", uneven_field, quick=5),
     Case("scattered --family poisson", "400 counts of mean 3", counted_field, quick=5),
     Case("scattered", "bump of height 2", lambda r: lists(field_of(r, 2), "peak", 0.7, 0.7, 0.12), True, quick=5),
     Case(

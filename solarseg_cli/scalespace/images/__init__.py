@@ -9,7 +9,7 @@ _HOMES = {
     "scattered": "thinplate",
     "bmula": "markov",
     "ibsizer": "levels",
-    "ibsizer_transform": "levels",
+    "ibsizer_transform": "ratios",
     "mrbsizer": "bands",
     "features": "modes",
     "dimension": "angles",

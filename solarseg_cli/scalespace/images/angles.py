@@ -10,8 +10,9 @@ from scipy.special import stdtrit
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.images.arguments import checked_widths
 from solarseg_cli.scalespace.images.clouds import complete_rows, distances_to
-from solarseg_cli.scalespace.images.scene import checked_widths
+from solarseg_cli.scalespace.images.limits import SIMULATED
 from solarseg_cli.scalespace.result import DOWN, SPARSE, UNDECIDED, Axis, ScaleSpace
 from solarseg_cli.threads import in_parallel, spans
 
@@ -101,7 +102,7 @@ def dimension(
     seed: int = 0,
 ) -> ScaleSpace:
     """At each radius, whether the rows lie on a set of at most k dimensions. ``bandwidths`` are those radii."""
-    checks.one_of("threshold", threshold, ("simulate-global", "simulate-row"))
+    checks.one_of("threshold", threshold, SIMULATED)
     checks.share("significance", significance)
     (given,) = complete_rows(points, least=50)
     if not 2 <= (d := given.shape[1]) <= MAX_DIMENSION:

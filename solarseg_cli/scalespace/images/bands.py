@@ -12,15 +12,16 @@ from numpy.typing import ArrayLike
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import bases, posteriors
+from solarseg_cli.scalespace.images.arguments import Options, as_image, check_size
 from solarseg_cli.scalespace.images.credible import Row, clear_of, credible_map
 from solarseg_cli.scalespace.images.judging import Judging
 from solarseg_cli.scalespace.images.layers import Canvas, Layers
-from solarseg_cli.scalespace.images.scene import Options, as_image, check_size, make_scene
+from solarseg_cli.scalespace.images.scene import make_scene
 from solarseg_cli.scalespace.images.tracking import Kind
 from solarseg_cli.scalespace.result import DOWN, UP, ScaleSpace
 
 KINDS = {UP: Kind("bright"), DOWN: Kind("dark")}
-LADDER = 2.0, 4.0  # widths of 2, 8, 32... pixels: penalties of 16, 4096...
+STEPS = 2.0, 4.0  # widths of 2, 8, 32... pixels: penalties of 16, 4096...
 SEARCHED = np.geomspace(1e-3, 1e10, 25)  # penalties, in pixels, as in mrbsizeR
 AUTOMATIC = {"auto": 2, "auto3": 3}
 MAX_LEVELS, ROUGHNESS_BINS = 16, 1 << 16
@@ -96,7 +97,9 @@ def mrbsizer(
     picture = as_image(image if samples is None else _mean_of(samples))
     if options.get("window") and levels is not None:  # the widths set the margin round the window
         own = own | Options(bandwidths=[min(picture.shape) / 10 + 1])
-    scene, seed = make_scene(picture, own, ladder=LADDER), options.get("seed", 0)
+    # On a sphere, a narrower width would part two bands of which the finer holds nothing.
+    first = max(STEPS[0], picture.shape[1] / (math.pi * (degree or bases.USUAL_DEGREE)) * sphere)
+    scene, seed = make_scene(picture, own, steps=(first, STEPS[1])), options.get("seed", 0)
     basis = bases.Sphere(scene.shape, degree, sine_latitude) if sphere else bases.Plane(scene.shape)
     if samples is not None:
         drawn = posteriors.given(samples[:, *scene.crop], brightness := picture[scene.crop], basis.forward)

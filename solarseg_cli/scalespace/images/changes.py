@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace.images import cosines, limits
 from solarseg_cli.scalespace.images import gaussian as g
+from solarseg_cli.scalespace.images.arguments import Options, as_image
 from solarseg_cli.scalespace.images.layers import Canvas, Layers, signs_beyond
-from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
+from solarseg_cli.scalespace.images.scene import STEPS, Scene, make_scene, with_counts
 from solarseg_cli.scalespace.images.significance import Statistics, blocks_of, null_maxima
 from solarseg_cli.scalespace.images.tracking import Kind
 from solarseg_cli.scalespace.result import DOWN, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
@@ -25,7 +26,7 @@ def change_scene(
     second: ArrayLike,
     exposures: tuple[float, float],
     options: Options,
-    ladder: tuple[float, float] = (1.5, math.sqrt(2)),
+    steps: tuple[float, float] = STEPS,
 ) -> tuple[Scene, np.ndarray]:
     """The scene of second - first, and their mean. Both are rates; a model has an infinite exposure.
 
@@ -40,12 +41,13 @@ def change_scene(
     with np.errstate(invalid="ignore"):
         change = after - before
         mean = before + share * change
+    options = with_counts(options, before, after) if exposures == (1, 1) else options
     own = options.copy()
     own["gain"] = options.get("gain", 1.0) * sum(1 / time for time in exposures)
     own["read_noise"] = options.get("read_noise", 0.0) * math.hypot(*(1 / time for time in exposures))
     if options.get("error") is not None:
         own["error"] = np.asarray(options["error"], float) * math.sqrt(np.isfinite(exposures).sum())
-    scene = make_scene(change, own, level=mean, ladder=ladder)
+    scene = make_scene(change, own, level=mean, steps=steps)
     if scene.noise.counted:
         scene.noise.parameters.update(gain=options.get("gain", 1.0), read_noise=options.get("read_noise", 0.0))
     return scene, scene.like(mean)

@@ -13,6 +13,7 @@ from solarseg_cli.threads import spans
 
 CHUNK_POINTS = 1 << 17
 DRAWN_POINTS = 5000  # that a product keeps for its figure
+STRAY_SHARE, STRAY_RANGES = 0.01, 3  # our choices: beyond the middle 98 % by three times its range, or 16 normal sd
 
 
 def complete_rows(points: ArrayLike, *others: ArrayLike, least: int = checks.MIN_POINTS) -> list[np.ndarray]:
@@ -25,6 +26,24 @@ def complete_rows(points: ArrayLike, *others: ArrayLike, least: int = checks.MIN
     if (flat := np.ptp(kept[0], axis=0) == 0).any():
         raise BadInputError(f"coordinate {flat.argmax() + 1} is constant")
     return kept
+
+
+def strays(points: np.ndarray) -> np.ndarray:
+    """The rows so far from the rest, as a 9999 for a missing value is, that a grid or a unit must not count them."""
+    some = np.sort(points[:: math.ceil(len(points) / CHUNK_POINTS)], axis=0)
+    outer = math.ceil(STRAY_SHARE * len(some))
+    if len(some) < checks.MIN_POINTS:
+        return np.zeros(len(points), bool)
+    low, high = some[outer], some[-1 - outer]
+    reach = np.where(high > low, STRAY_RANGES * (high - low), np.inf)
+    return ((points < low - reach) | (points > high + reach)).any(axis=1)
+
+
+def without_strays(points: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """With a remark, if there are any."""
+    if not (count := int((far := strays(points)).sum())):
+        return points, []
+    return points[~far], [f"left out, as far from all the rest: {count:,} point{'s' * (count > 1)}"]
 
 
 def distances_to(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -60,7 +79,7 @@ def binned(points: np.ndarray, nodes: Sequence[np.ndarray]) -> np.ndarray:
         at = (points[part] - start) / step
         at = np.clip(at[((at >= -0.5) & (at <= shape - 0.5)).all(axis=1)], 0, shape - 1)
         lower = np.minimum(at.astype(np.intp), shape - 2)
-        first, shares = lower @ strides, (np.ascontiguousarray((at - lower).T))
+        first, shares = lower @ strides, np.ascontiguousarray((at - lower).T)
         for corner in itertools.product((0, 1), repeat=len(shape)):
             weights = math.prod(share if upper else 1 - share for share, upper in zip(shares, corner, strict=True))
             counts += np.bincount(first + strides @ corner, weights, len(counts))

@@ -19,6 +19,7 @@ from solarseg_cli.scalespace.result import DOWN, SPARSE, UNDECIDED, UP, ScaleSpa
 
 LEGEND = {UP: "positive", DOWN: "negative", UNDECIDED: "undecided", SPARSE: "not tested"}
 MAX_TALLY_CELLS = 60_000_000  # over all rows: 4096² with the default widths
+WITNESS = 0.8  # our choice: the share of the band's width that the witness must pass
 
 Usable = Callable[[cosines.Shape, float], np.ndarray]
 
@@ -28,6 +29,7 @@ class Row:
     multiplier: Filter
     finest: float  # the width in pixels below which it passes next to nothing
     background: Filter | None = None  # for a band of scales: all that is coarser
+    witness: Filter | None = None  # a smoother with as much noise and no negative lobes, which must agree
     tracked: bool = True  # whether its regions are features
 
 
@@ -72,7 +74,10 @@ def credible_map(
             level = filtered(row.background, cells)
             level = np.maximum(np.abs(level), np.abs(level + mean))
         sd = cosines.resized(verdicts.rows[index].sd, cells)
-        layers.add_levels(index, verdicts.classes(rule, index, mean), clear, mean, sd, level, tracked=row.tracked)
+        classes = verdicts.classes(rule, index, mean)
+        if row.witness and rule == "band" and classes.any():
+            classes *= classes * filtered(row.witness, cells) > WITNESS * float(verdicts.band_widths(rule)[index]) * sd
+        layers.add_levels(index, classes, clear, mean, sd, level, tracked=row.tracked)
         if not layers.keeps_planes:
             previews.append(layers.preview(cosines.resized(mean, layers.canvas.shape)))
     arrays = {one.replace("-", "_"): classes for one, classes in others.items()}

@@ -1,5 +1,7 @@
 """Which of the significantly curved cells make a feature to list: peaks, holes, and the crests of lines."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -21,7 +23,30 @@ CREST_FALL = 0.55  # likewise, the least fall within two widths on both sides; t
 NEAR_CELLS = 0.75  # how far from a cell's centre the slope may vanish, for it to hold a crest or a minimum
 
 
-def _on_crest(shape: Shape, cells: np.ndarray, smooth: np.ndarray, top: int, step: float) -> np.ndarray:
+@dataclass(frozen=True)
+class Ground:
+    """A smooth over the whole lattice, whose cells are ``step`` widths a side.
+
+    A kernel that dips below zero rings a strong peak with a valley. A ``witness`` is a smooth by one that does not.
+    """
+
+    smooth: np.ndarray
+    witness: np.ndarray | None
+    step: float
+
+    def follows(self, cells: np.ndarray, angle: np.ndarray | float, bend: np.ndarray) -> np.ndarray:
+        """Whether it goes the way that it bends, two widths to both sides of these cells."""
+        kept, (rows, columns) = np.ones(len(cells), bool), np.divmod(cells, self.smooth.shape[1])
+        for away in (2 / self.step, -2 / self.step):
+            places = zip((rows + away * np.sin(angle), columns + away * np.cos(angle)), self.smooth.shape, strict=True)
+            side = tuple(np.rint(at).astype(np.intp).clip(0, size - 1) for at, size in places)
+            for plane, least in ((self.smooth, CREST_FALL), (self.witness, CREST_FALL / 2)):
+                if plane is not None:
+                    kept &= (plane[side] - plane[rows, columns]) / bend > least
+        return kept
+
+
+def _on_crest(shape: Shape, cells: np.ndarray, ground: Ground, first: int) -> np.ndarray:
     """Those of these ridge or valley cells that lie on the line itself: not on a flank, in a peak's skirt, or at the
     foot of something else."""
     dy, dx, dyy, dxy, dxx = (one.ravel()[cells] for one in (shape.dy, shape.dx, shape.dyy, shape.dxy, shape.dxx))
@@ -30,18 +55,12 @@ def _on_crest(shape: Shape, cells: np.ndarray, smooth: np.ndarray, top: int, ste
     flat = np.flatnonzero(dx * dx + dy * dy < (CREST_SLOPE * bend) ** 2)
     cells, dy, dx, bend = cells[flat], dy[flat], dx[flat], bend[flat]
     across = np.arctan2(2 * dxy[flat], dxx[flat] - dyy[flat]) / 2 + np.pi / 2 * (bend < 0)
-    sine, cosine = np.sin(across), np.cos(across)
-    rows, columns = np.divmod(cells + top * smooth.shape[1], smooth.shape[1])
-    kept = np.abs(dy * sine + dx * cosine) < NEAR_CELLS * step * np.abs(bend)
-    for away in (2 / step, -2 / step):
-        places = zip((rows + away * sine, columns + away * cosine), smooth.shape, strict=True)
-        side = smooth[tuple(np.rint(at).astype(np.intp).clip(0, size - 1) for at, size in places)]
-        kept &= (side - smooth[rows, columns]) / bend > CREST_FALL
-    return cells[kept]
+    near = np.abs(dy * np.sin(across) + dx * np.cos(across)) < NEAR_CELLS * ground.step * np.abs(bend)
+    return cells[near][ground.follows(cells[near] + first, across[near], bend[near])]
 
 
-def marks_of(shape: Shape, classes: np.ndarray, smooth: np.ndarray, top: int, step: float) -> np.ndarray:
-    """The keys of ``KINDS``, for the rows of ``smooth`` from ``top`` on. ``step`` is a cell's side in widths.
+def marks_of(shape: Shape, classes: np.ndarray, ground: Ground, first: int) -> np.ndarray:
+    """The keys of ``KINDS``, for the rows of the ground from its cell ``first`` on.
 
     In a strong signal even a slight curvature along a line is significant, and the line is a chain of peaks and
     saddles. So it is told by its shape.
@@ -55,9 +74,12 @@ def marks_of(shape: Shape, classes: np.ndarray, smooth: np.ndarray, top: int, st
     marks[cells[(kinds == PEAK) & (ratio >= ELONGATED)]] = 1
     holes = cells[(kinds == HOLE) & (ratio >= ELONGATED)]
     dy, dx, larger, sd = (one.ravel()[holes] for one in (shape.dy, shape.dx, shape.statistic, shape.sd))
-    marks[holes] = np.where(np.hypot(dx, dy) < NEAR_CELLS * step * (larger * sd), -1, HOLLOW)
+    lowest = np.hypot(dx, dy) < NEAR_CELLS * ground.step * (larger * sd)
+    for angle in (0, np.pi / 2) if ground.witness is not None else ():
+        lowest &= ground.follows(holes + first, angle, ELONGATED * larger * sd)
+    marks[holes] = np.where(lowest, -1, HOLLOW)
     lines = (ratio < ELONGATED) | ((ratio < 2 * ELONGATED) & ((kinds == RIDGE) | (kinds == VALLEY)))
-    crest = _on_crest(shape, cells[lines], smooth, top, step)
+    crest = _on_crest(shape, cells[lines], ground, first)
     marks[crest] = np.where(shape.dxx.ravel()[crest] + shape.dyy.ravel()[crest] < 0, 2, -2)
     return marks.reshape(classes.shape)
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace.images import cosines
-from solarseg_cli.scalespace.images.scene import Options, Scene, Window
+from solarseg_cli.scalespace.images.arguments import Options, Window
+from solarseg_cli.scalespace.images.scene import Scene
 from solarseg_cli.scalespace.images.tracking import Kind, Tracker
 from solarseg_cli.scalespace.result import PLANES, SPARSE, Axis, Columns, ScaleSpace
 

@@ -10,7 +10,7 @@ from solarseg_cli.scalespace import checks, thresholds
 from solarseg_cli.scalespace.images import gaps
 from solarseg_cli.scalespace.images.scene import Scene
 
-RULES = ("field", "field-row", "blocks", "pointwise", "simulate-global", "simulate-row")
+BY_FORMULA, SIMULATED = ("field", "field-row", "blocks", "pointwise"), ("simulate-global", "simulate-row")
 RESAMPLES = 200
 
 
@@ -43,6 +43,7 @@ CURVATURE = Law(
 
 
 def where_falls_to(function: Callable[[float], float], value: float) -> float:
+    """By bisection, which takes less time than importing scipy.optimize."""
     low, high = 0.0, 2048.0
     for _ in range(48):
         middle = (low + high) / 2
@@ -78,17 +79,21 @@ def tested_area(scene: Scene, width: float) -> float:
 
 
 def for_rows(
-    laws: list[Law], blocks: np.ndarray, rule: str, significance: float, simulate: Callable[[], np.ndarray]
+    laws: list[Law],
+    blocks: np.ndarray,
+    rule: str,
+    significance: float,
+    simulate: Callable[[], np.ndarray] | None = None,
 ) -> list[np.ndarray]:
     """For each statistic, a threshold per row. ``simulate`` gives the null maxima as (statistic, draw, row).
 
     The rules for a whole map share the significance among the statistics; the others give each all of it.
     """
-    checks.one_of("threshold", rule, RULES)
+    checks.one_of("threshold", rule, BY_FORMULA + SIMULATED * bool(simulate))
     checks.share("significance", significance)
     whole = rule in ("field", "simulate-global")
     share = significance / len(laws) if whole else significance
-    if rule.startswith("simulate"):
+    if simulate and rule in SIMULATED:
         return [thresholds.simulated(maxima, share, whole) for maxima in simulate()]
     if rule == "field":
         return [np.full(len(blocks), field(law, blocks, share)) for law in laws]

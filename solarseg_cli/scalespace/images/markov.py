@@ -12,10 +12,11 @@ from scipy import fft
 from solarseg_cli.progress import progress
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import cosines, limits
-from solarseg_cli.scalespace.images.gaussian import CELLS_PER_WIDTH, LEAST_CELLS
+from solarseg_cli.scalespace.images.arguments import Options, as_image
+from solarseg_cli.scalespace.images.gaussian import CELLS_PER_WIDTH, DX, DY, HESSIAN_SCALE, LEAST_CELLS, Covariances
 from solarseg_cli.scalespace.images.layers import Canvas
 from solarseg_cli.scalespace.images.relief import Relief
-from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
+from solarseg_cli.scalespace.images.scene import Scene, make_scene
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.penalty import shrinkage
 from solarseg_cli.scalespace.result import ScaleSpace
@@ -23,7 +24,6 @@ from solarseg_cli.scalespace.result import ScaleSpace
 TILE_PX, TILES = 64, 100  # the draws behind a threshold
 TILE = TILE_PX, TILE_PX
 NEIGHBOURS = np.s_[:-2], np.s_[1:-1], np.s_[2:]  # in an axis that has one more pixel at each end
-RULES = ("simulate-global", "simulate-row")
 
 Columns = slice | np.ndarray
 
@@ -40,16 +40,14 @@ def _roughness(shape: Sequence[int]) -> np.ndarray:
 @lru_cache(maxsize=256)
 def exact_variances(shape: tuple[int, ...], penalty: float) -> tuple[float, float, float]:
     """For unit noise on a periodic image: of the differences in y and in x, and the Hessian's squared scale."""
-    down, across = (one.ravel() for one in _frequencies(shape))
-    rows, columns = (
-        np.array([w**0, np.sin(w) ** 2, 2 - 2 * np.cos(w), (2 - 2 * np.cos(w)) ** 2]) for w in (down, across)
-    )
-    means = rows @ shrinkage(_roughness(shape), penalty) @ columns.T / math.prod(shape)
-    return (
-        float(means[1, 0]),
-        float(means[0, 1]),
-        float(means[3, 0] / 3 + means[1, 1] + means[0, 3] / 3 + means[2, 2]) / 4,
-    )
+    spread = shrinkage(_roughness(shape), penalty) / math.prod(shape)
+    down, across = ((np.ones(w.size), np.sin(w.ravel()), 2 - 2 * np.cos(w.ravel())) for w in _frequencies(shape))
+
+    def variance(terms: Covariances) -> float:
+        sums = ((down[a[0]] * down[b[0]]) @ spread @ (across[a[1]] * across[b[1]]) for a, b in terms)
+        return float(np.dot(list(sums), list(terms.values())))
+
+    return variance({(DY, DY): 1}), variance({(DX, DX): 1}), variance(HESSIAN_SCALE)
 
 
 def differences(
@@ -126,38 +124,47 @@ def _nearest(shape: Sequence[int], cells: Sequence[int]) -> list[np.ndarray]:
     return [np.rint(cosines.centres(*sizes)).astype(np.intp) for sizes in zip(shape, cells, strict=True)]
 
 
-def _noise_near(scene: Scene, coefficients: np.ndarray | float, width: float) -> np.ndarray:
-    """The mean variance within about a width, on that width's lattice."""
-    cells = cosines.lattice(scene.shape, width / CELLS_PER_WIDTH, LEAST_CELLS)
-    if not isinstance(coefficients, np.ndarray):
-        return np.full(cells, coefficients, scene.residual.dtype)
-    bell = np.exp(
-        -np.minimum(np.sqrt(cosines.roughness(scene.shape, cells), dtype=coefficients.dtype) * width**2 / 2, 30)
+def _blurred(coefficients: np.ndarray, shape: cosines.Shape, cells: cosines.Shape, width: float) -> np.ndarray:
+    """By a Gaussian, on a lattice."""
+    rows, columns = (
+        np.exp(
+            -np.minimum(2 * (width * np.sin(np.pi * np.arange(count) / (2 * size))) ** 2, 30), dtype=coefficients.dtype
+        )
+        for size, count in zip(shape, cells, strict=True)
     )
-    return np.maximum(cosines.inverse(coefficients, bell, cells), scene.noise.floor)
+    return cosines.across(
+        cosines.down(coefficients[: cells[0], : cells[1]], rows[:, None], cells[0]), columns, cells[1]
+    )
 
 
 def bmula(
-    image: ArrayLike, *, significance: float = 0.05, threshold: str = RULES[0], **options: Unpack[Options]
+    image: ArrayLike, *, significance: float = 0.05, threshold: str = limits.SIMULATED[0], **options: Unpack[Options]
 ) -> ScaleSpace:
     """The classes of ``s3``, from the exact posterior. A width h is the prior's weight h⁴."""
-    checks.one_of("threshold", threshold, RULES)
+    checks.one_of("threshold", threshold, limits.SIMULATED)
     checks.share("significance", significance)
     scene = make_scene(as_image(image), options)
-    found = _thresholds(scene, significance, threshold == RULES[0], options.get("seed", 0))
+    found = _thresholds(scene, significance, threshold == limits.SIMULATED[0], options.get("seed", 0))
     relief, noise = Relief(Canvas.of(scene), scene.widths, found, options), scene.noise.per_pixel()
     if scene.noise.correlation:  # white noise with as much power at the scales that are kept
         noise = noise * float(scene.noise.correlation.table.sum())
-    noises = cosines.forward(noise) if isinstance(noise, np.ndarray) else noise
+    noises, dtype = cosines.forward(noise) if isinstance(noise, np.ndarray) else None, scene.residual.dtype
     # Second differences of a wide smooth need double precision.
     coefficients, roughness = cosines.forward(scene.residual.astype(float)), cosines.roughness(scene.shape)
+    plain = coefficients.astype(dtype)
+
+    def add_scale(row: int, width: float) -> None:
+        smooth = cosines.inverse(coefficients, shrinkage(roughness, width**4), scene.shape)
+        cells = cosines.lattice(scene.shape, width / CELLS_PER_WIDTH, LEAST_CELLS)
+        near = np.full(cells, noise, dtype) if noises is None else _blurred(noises, scene.shape, cells, width)
+        shape_of = partial(_shape_of_rows, scene, smooth, np.maximum(near, scene.noise.floor, out=near), width)
+        rows, columns = _nearest(scene.shape, cells)
+        level = scene.tilted(smooth[rows].take(columns, 1).astype(dtype), cells)
+        witness = scene.tilted(_blurred(plain, scene.shape, cells, width), cells)
+        relief.add(row, level, shape_of, scene.usable(cells, width), witness=witness)
+
     with progress(len(scene.widths), "scale") as advance:
         for row, width in enumerate(scene.widths.tolist()):
-            smooth = cosines.inverse(coefficients, shrinkage(roughness, width**4), scene.shape)
-            near = _noise_near(scene, noises, width)
-            cells, (rows, columns) = (len(near), near.shape[1]), _nearest(scene.shape, near.shape)
-            level = scene.tilted(smooth[rows].take(columns, 1).astype(near.dtype), cells)
-            relief.add(row, level, partial(_shape_of_rows, scene, smooth, near, width), scene.usable(cells, width))
-            del smooth
+            add_scale(row, width)
             advance(1)
     return relief.finished("bmula", scene.levels(), **scene.describe(), threshold=threshold, significance=significance)

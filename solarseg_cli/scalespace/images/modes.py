@@ -11,9 +11,16 @@ from scipy.special import chdtrc, chdtri
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.images.clouds import DRAWN_POINTS, binned, column_names, complete_rows, convolved
+from solarseg_cli.scalespace.images.arguments import checked_widths, ladder
+from solarseg_cli.scalespace.images.clouds import (
+    DRAWN_POINTS,
+    binned,
+    column_names,
+    complete_rows,
+    convolved,
+    without_strays,
+)
 from solarseg_cli.scalespace.images.layers import PLANE_CELLS
-from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.images.shapes import PEAK, SLOPE
 from solarseg_cli.scalespace.images.summits import Summits
 from solarseg_cli.scalespace.images.truncation import Inside
@@ -108,8 +115,7 @@ def _grid(
     # The narrowest bandwidth is a step of the grid, whose margins grow with it.
     least = float(((high - low) / units / np.maximum(sides - 1 - 2 * MARGIN, 2)).max())
     if bandwidths is None:
-        first = max(least, 0.1)
-        widths = first * np.sqrt(2) ** np.arange(max(int(2 * math.log2(WIDEST / first)), 0) + 1)
+        widths = ladder(max(least, 0.1), WIDEST)
     else:
         widths = checked_widths(bandwidths, least / 3, 1e3 * least, " for this grid")
     margin = MARGIN * widths[0] * units
@@ -136,6 +142,7 @@ def features(
     checks.one_of("threshold", threshold, RULES)
     checks.share("significance", significance)
     names, (points,) = column_names(names, points), complete_rows(points)
+    points, remarks = without_strays(points)
     origin, axes = _projection(points, components)
     at, d = (points - origin) @ axes, axes.shape[1]
     scales = at.std(axis=0, ddof=1) if units is None else np.resize(np.asarray(units, float), d)
@@ -180,7 +187,8 @@ def features(
         threshold=limits[1],
         legend=LEGEND,
         features={"kind": np.full(len(places), "mode")} | whole | table,
-        info=info | {"gradient_threshold": limits[0].tolist(), "columns": names, "regions": summits.regions},
+        info=info
+        | {"gradient_threshold": limits[0].tolist(), "columns": names, "regions": summits.regions, "remarks": remarks},
         arrays={"projection": axes} | ({} if planes is None else {"gradient_statistic": planes[2]}),
         tables={"data": dict(zip(labels, at[:: math.ceil(len(at) / DRAWN_POINTS)].T, strict=True))},
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace.images import cosines, gaps, variogram
-from solarseg_cli.scalespace.images.variogram import Correlation, robust_mean
+from solarseg_cli.scalespace.images.variogram import Correlation, Variogram, robust_mean
 
 log = logging.getLogger(__name__)
 
@@ -117,21 +117,35 @@ def local(image: np.ndarray, *, unless_even: bool = False) -> Noise:
     return Noise("local", cosines.resized(variance, (image.shape[0], image.shape[1])))
 
 
-def isotropic(image: np.ndarray, measured: np.ndarray | None = None) -> Noise:
-    variance, model = variogram.fit(variogram.variogram(image) if measured is None else measured)
+def isotropic(image: np.ndarray, measured: Variogram | None = None) -> Noise:
+    variance, model = (measured or Variogram.of(image)).fit()
     independent = min(np.count_nonzero(np.isfinite(image)), variogram.MOST_PIXELS) / model.table.sum()
     parameters = {"sd": math.sqrt(variance), "shape": model.shape, "length": model.length, "nugget": model.nugget}
     # A smooth's variance rests on the fitted length as well, which leaves about a quarter of the freedom.
     return Noise("isotropic", variance * _allowance(independent / 4), correlation=model, parameters=parameters)
 
 
+def _by_block(image: np.ndarray, every: int) -> np.ndarray:
+    """(the variance at a lag of 1, that at 2, and the level; block), of the blocks that have data."""
+    level = image[1:-1:every, 1:-1]
+    planes = *(_squares(image, lag, every)[: len(level), : level.shape[1]] for lag in (1, 2)), level
+    sums, shares = np.stack([_block_means(plane, 16) for plane in planes], axis=1)
+    known = (shares.min(axis=0) > 0.5) & (sums[0] > 0)
+    return sums[:, known] / shares[:, known]
+
+
+def excess_over(image: np.ndarray, gain: float, read_noise: float) -> float:
+    """The variance of a pixel over that of this Poisson noise, where there is noise and nothing else; or NaN."""
+    near, far, level = _by_block(image, max(image.size >> 20, 1))
+    if np.count_nonzero(white := far < 1.15 * near) < max(len(near) / 10, 4):
+        return math.nan
+    return float(np.median(near[white] / (gain * np.maximum(level[white], 0) + read_noise**2)))
+
+
 def _neighbours_agree(image: np.ndarray) -> bool:
     """Whether differences grow with the lag in three quarters of the image, and so not in its features alone."""
-    every = variogram.thinning(image)
-    near, far = (_block_means(_squares(image, lag, every)[:, : image.shape[1] - 2], 16) for lag in (1, 2))
-    rows = min(len(near[0]), len(far[0]))
-    known = (near[1][:rows] > 0.5) & (near[0][:rows] > 0)
-    ratios = (far[0][:rows] * near[1][:rows])[known] / np.maximum((near[0][:rows] * far[1][:rows])[known], 1e-30)
+    near, far, _ = _by_block(image, variogram.thinning(image))
+    ratios = far / near
     return len(ratios) >= 4 and bool(np.quantile(ratios, 0.25) > 1 + 0.5 / math.sqrt(len(ratios)))
 
 
@@ -139,7 +153,7 @@ def automatic(image: np.ndarray) -> Noise:
     """Constant unless it is seen to vary, and independent unless it is seen to be blurred."""
     if not _neighbours_agree(image):
         return local(image, unless_even=True)
-    if not variogram.levels_off(measured := variogram.variogram(image)):
+    if (measured := variogram.of_noise_alone(image)) is None:
         log.warning("the image is smooth throughout, and its noise is taken as independent; see --noise-region")
         return local(image, unless_even=True)
     noise = isotropic(image, measured)
@@ -153,6 +167,16 @@ def automatic(image: np.ndarray) -> Noise:
     if uneven.max() < 1.6:
         return noise
     return replace(noise, variance=cosines.resized(uneven * noise.variance, (image.shape[0], image.shape[1])))
+
+
+def are_few_counts(image: np.ndarray) -> bool:
+    """Whole numbers from zero up, many of them zero, whose variance is their mean. Their tail is far from normal."""
+    some = image[:: variogram.thinning(image)]
+    values = some[np.isfinite(some)]
+    if not (values.any() and values.min() == 0 and np.mean(values == 0) > 0.2 and (values == np.rint(values)).all()):
+        return False
+    squares = _squares(some)
+    return bool(np.isfinite(squares).any() and 0.6 < np.nanmean(squares) / values.mean() < 1.25)
 
 
 ESTIMATORS = {"auto": automatic, "constant": constant, "local": local, "isotropic": isotropic}

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace.images.arguments import checked_widths
 from solarseg_cli.scalespace.images.clouds import DRAWN_POINTS
 from solarseg_cli.scalespace.images.cosines import Shape
-from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.result import Axis, ScaleSpace
 
 MAX_CELLS_A_SIDE = 1024

@@ -5,19 +5,17 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import gaussian as g
 from solarseg_cli.scalespace.images import limits as rules
-from solarseg_cli.scalespace.images.clouds import binned, complete_rows, convolved
+from solarseg_cli.scalespace.images.arguments import MIN_WIDTH_PX, Options, ladder
+from solarseg_cli.scalespace.images.clouds import binned, complete_rows, convolved, without_strays
 from solarseg_cli.scalespace.images.layers import Canvas
 from solarseg_cli.scalespace.images.plots import Limits, plot_over
 from solarseg_cli.scalespace.images.relief import Relief
-from solarseg_cli.scalespace.images.scene import MIN_WIDTH_PX, Options, default_widths
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
 
 CELLS, MARGIN = 96, 0.05  # along the longer side; of the range, on each side
-RULES = ("field", "field-row", "blocks", "pointwise")
 
 
 class _Density:
@@ -64,10 +62,10 @@ def s3_points(
     planes: bool | None = None,
 ) -> ScaleSpace:
     """The classes of ``s3`` for the density of (x, y) rows. Bandwidths are in the unit of x, and planes per cell."""
-    checks.one_of("threshold", threshold, RULES)
     (points,) = complete_rows(points)
+    points, remarks = without_strays(points) if limits is None else (points, [])
     plot = plot_over(points, CELLS, MARGIN, cells, limits)
-    widths = default_widths(2.6 * max(plot.shape), 2) if bandwidths is None else plot.widths(bandwidths, MIN_WIDTH_PX)
+    widths = ladder(2, 0.26 * max(plot.shape)) if bandwidths is None else plot.widths(bandwidths, MIN_WIDTH_PX)
     counts = binned(points[:, ::-1], [plot.y, plot.x])
     blocks = np.zeros(len(widths))
     for row, width in enumerate(widths.tolist()):
@@ -75,10 +73,11 @@ def s3_points(
         if (tested := ess[ess >= MIN_ESS]).size:
             published = tested.size / tested.mean()
             blocks[row] = published if threshold == "blocks" else tested.size / (2 * math.pi * width**2)
-    found = rules.for_rows([rules.GRADIENT, rules.CURVATURE], blocks, threshold, significance, lambda: blocks)
+    found = rules.for_rows([rules.GRADIENT, rules.CURVATURE], blocks, threshold, significance)
     relief = Relief(Canvas.whole(plot.shape), widths, found, Options(min_contrast=min_contrast, planes=planes))
     for row, width in enumerate(widths.tolist()):
         density = _Density(counts, width)
         relief.add(row, density.smooth, density.shape(threshold.startswith("field")).rows, density.ess >= MIN_ESS)
         relief.keep(row, ess=density.ess)
-    return plot.label(relief.finished("s3", counts, threshold=threshold, significance=significance), points)
+    info = {"threshold": threshold, "significance": significance, "remarks": remarks}
+    return plot.label(relief.finished("s3", counts, **info), points)

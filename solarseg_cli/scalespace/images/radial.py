@@ -6,8 +6,10 @@ import numpy as np
 from scipy import linalg
 
 from solarseg_cli.errors import BadInputError
+from solarseg_cli.threads import spans
 
 QUADRATIC = 6  # terms that are not penalised
+CHUNK_POINTS = 512  # whose distances from the knots stay in the processor's cache
 
 
 def spread_out(points: np.ndarray, count: int) -> np.ndarray:
@@ -36,7 +38,9 @@ class Basis:
         sizes, vectors = linalg.eigh(-free.T @ bends @ free)
         kept = sizes > 1e-13 * sizes.max()
         to_knots = linalg.block_diag(np.eye(QUADRATIC), free @ vectors[:, kept] / np.sqrt(sizes[kept]))
-        lines, bends = np.hsplit(self._terms(points, False)[0] @ to_knots, [QUADRATIC])
+        parts = [self._terms(points[part], False)[0] @ to_knots for part in spans(len(points), CHUNK_POINTS)]
+        lines, bends = np.hsplit(np.concatenate(parts), [QUADRATIC])
+        del parts
         plain, triangle = np.linalg.qr(lines)
         if np.linalg.cond(triangle) > 1e8:
             raise BadInputError("the points lie on a curve, and do not cover a plane")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from solarseg_cli.scalespace.images import cosines, crests, shapes
+from solarseg_cli.scalespace.images.arguments import Options
 from solarseg_cli.scalespace.images.layers import Canvas, Layers
-from solarseg_cli.scalespace.images.scene import Options
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import Columns, ScaleSpace
 from solarseg_cli.threads import in_parallel, spans
@@ -31,9 +31,11 @@ class Relief(Layers):
             for part, n, k, size in axes
         ]
 
-    def _survey(self, row: int, smooth: np.ndarray, shape_of: Callable[[slice], Shape], counted: np.ndarray) -> Columns:
+    def _survey(
+        self, row: int, ground: crests.Ground, shape_of: Callable[[slice], Shape], counted: np.ndarray
+    ) -> Columns:
         gradient_limit, curvature_limit = (float(one[row]) for one in self.limits)
-        step = self.canvas.shape[0] / len(smooth) / float(self.widths[row])
+        smooth = ground.smooth
         rows, columns = self._under_pixels(smooth.shape)
         names = ("statistic", "sd", *(("dx", "dy", "wald", "curvature") if self.keeps_planes else ()))
         found = {name: np.empty(smooth.shape, smooth.dtype) for name in names}
@@ -43,7 +45,7 @@ class Relief(Layers):
         def strip(part: slice) -> None:
             shape, own = shape_of(part), slice(*np.searchsorted(rows, [part.start, part.stop]))
             classes[part] = shape.classes(gradient_limit, curvature_limit)
-            marks[part] = crests.marks_of(shape, classes[part] * counted[part], smooth, part.start, step)
+            marks[part] = crests.marks_of(shape, classes[part] * counted[part], ground, part.start * smooth.shape[1])
             slopes = shape.dy, shape.dx, counted[part] & (shape.wald > gradient_limit)
             direction[own] = shapes.directions(*(one[rows[own] - part.start].take(columns, 1) for one in slopes))
             for name, plane in found.items():
@@ -53,12 +55,27 @@ class Relief(Layers):
         crests.settle_hollows(marks)
         return found | {"classes": classes, "marks": marks, "direction": direction}
 
-    def add(self, row: int, smooth: np.ndarray, shape_of: Callable[[slice], Shape], usable: np.ndarray) -> None:
-        """``shape_of`` gives any rows of the lattice that ``smooth`` and ``usable`` are on."""
+    def add(
+        self,
+        row: int,
+        smooth: np.ndarray,
+        shape_of: Callable[[slice], Shape],
+        usable: np.ndarray,
+        *,
+        witness: np.ndarray | None = None,
+        unlisted: np.ndarray | None = None,
+    ) -> None:
+        """``shape_of`` gives any rows of the lattice that ``smooth`` and ``usable`` are on.
+
+        The keywords are for a smoother that rings: see ``Ground``, and the cells that make no feature.
+        """
         width, unit = float(self.widths[row]), self.canvas.unit
-        found = self._survey(row, smooth, shape_of, self.counted(usable))
+        ground = crests.Ground(smooth, witness, self.canvas.shape[0] / len(smooth) / width)
+        found = self._survey(row, ground, shape_of, self.counted(usable))
         self.set_classes(row, found["classes"], usable)
         self.store("direction", row, found["direction"])
+        if unlisted is not None:
+            found["marks"][unlisted] = 0
 
         def measure(cells: np.ndarray, mark: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             strength, sd, level = (one.ravel()[cells] for one in (found["statistic"], found["sd"], smooth))

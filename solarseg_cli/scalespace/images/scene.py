@@ -2,38 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import cosines, gaps
-from solarseg_cli.scalespace.images.noise import ESTIMATORS, NAMES, Noise
+from solarseg_cli.scalespace.images.arguments import MIN_WIDTH_PX, Options, Window, checked_widths, ladder
+from solarseg_cli.scalespace.images.noise import ESTIMATORS, NAMES, Noise, are_few_counts
 
-Window = tuple[slice, slice]  # rows, columns
-
-MIN_SIDE_PX, MAX_PIXELS, MAX_SCALES = 10, 8192**2, 64
-MIN_WIDTH_PX = 0.9  # a narrower Gaussian holds fewer than five pixels
+STEPS = 1.5, math.sqrt(2)  # the first default width in pixels, and the factor to the next
 MARGIN = 5  # bandwidths of the image that are kept round a window
 SINGLE_PRECISION_RANGE = 1e-9, 1e-5  # the least variance, against the squared spread and against the largest
-
-
-class Options(TypedDict, total=False):
-    """The keywords that the methods for images share. Lengths are in pixels, and missing pixels are NaN."""
-
-    bandwidths: ArrayLike | None  # Gaussian standard deviations; by default 1.5 to a tenth of the side
-    noise: str | None  # by default given if there is an error, and otherwise auto
-    error: ArrayLike | None  # standard deviations: one number, or an image
-    gain: float  # poisson noise has the variance gain * value + read_noise**2
-    read_noise: float
-    noise_region: Window | None  # where to estimate the noise
-    mask: ArrayLike | None  # True where to test; the other pixels are still smoothed
-    window: Window | None  # the part of the image that the map covers
-    min_contrast: float  # of a listed feature
-    planes: bool | None  # whether to keep the float planes; by default, for a small map
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -77,32 +58,6 @@ class Scene:
     def describe(self) -> dict[str, Any]:
         parameters = {key: value * self.unit if key == "sd" else value for key, value in self.noise.parameters.items()}
         return {"noise": self.noise.name, "noise_parameters": parameters}
-
-
-def check_size(shape: tuple[int, ...]) -> None:
-    if min(shape) < MIN_SIDE_PX or math.prod(shape) > MAX_PIXELS:
-        rows, columns = shape
-        raise BadInputError(f"the image is {columns} x {rows}; sides start at {MIN_SIDE_PX}, and 8192² is the most")
-
-
-def as_image(given: ArrayLike) -> np.ndarray:
-    masked: Any = np.ma.asarray(given)
-    if masked.ndim != 2 or masked.dtype.kind not in "biuf":
-        hint = "; solarseg_cli.sizer() takes maps and files" * (masked.ndim == 0)
-        raise BadInputError(f"an image is a 2-D array of real numbers, not {masked.ndim}-D of {masked.dtype}{hint}")
-    check_size(masked.shape)
-    return np.ma.filled(masked.astype(np.result_type(masked.dtype, np.float32).type, copy=False), np.nan)
-
-
-def default_widths(side: float, first: float = 1.5, factor: float = math.sqrt(2)) -> np.ndarray:
-    return first * factor ** np.arange(max(int(math.log(side / 10 / first, factor) + 1e-9), 0) + 1)
-
-
-def checked_widths(given: ArrayLike, least: float, most: float, unit: str = " pixels") -> np.ndarray:
-    widths = np.unique(checks.numbers("bandwidths", given))
-    if not (0 < len(widths) <= MAX_SCALES and least <= widths[0] * (1 + 1e-9) and widths[-1] <= most):
-        raise UsageError(f"there must be 1 to {MAX_SCALES} bandwidths, here from {least:.3g} to {most:.4g}{unit}")
-    return widths
 
 
 def _tilt(image: np.ndarray, good: np.ndarray, level_only: bool) -> tuple[float, float, float]:
@@ -151,6 +106,14 @@ def _noise(residual: np.ndarray, image: np.ndarray, level: np.ndarray, crop: Win
     return ESTIMATORS[name](residual) if name in ESTIMATORS else _known_noise(name, level, crop, unit, o)
 
 
+def with_counts(options: Options, *images: np.ndarray) -> Options:
+    """Noise that is left open is Poisson's, if the images are of a few photons a pixel."""
+    left_open = options.get("noise") in (None, "auto") and options.get("error") is None
+    if left_open and not options.get("noise_region") and all(map(are_few_counts, images)):
+        return options | Options(noise="poisson", gain=1.0, read_noise=0.0)
+    return options
+
+
 def _framing(shape: tuple[int, ...], window: Window, margin: int) -> tuple[Window, Window]:
     """The crop that holds the window with its margin, and the window within that."""
     outer = [slice(max(s.start - margin, 0), min(s.stop + margin, n)) for s, n in zip(window, shape, strict=True)]
@@ -173,16 +136,21 @@ def make_scene(
     options: Options,
     *,
     level: np.ndarray | None = None,
-    ladder: tuple[float, float] = (1.5, math.sqrt(2)),
+    steps: tuple[float, float] = STEPS,
     level_only: bool = False,
 ) -> Scene:
-    """``level`` sets poisson noise where the image does not; ``ladder`` is the first default width and the factor."""
+    """``level`` sets poisson noise where the image does not; ``steps`` is the first default width and the factor."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    options = with_counts(options, image) if level is None else options
     parts = zip(options.get("window") or np.s_[:, :], image.shape, strict=True)
     rows, columns = (slice(*part.indices(size)[:2]) for part, size in parts)
     given, side = options.get("bandwidths"), max(min(rows.stop - rows.start, columns.stop - columns.start), 1)
-    widths = default_widths(side, *ladder) if given is None else checked_widths(given, MIN_WIDTH_PX, max(image.shape))
+    widths = (
+        ladder(steps[0], side / 10, steps[1])
+        if given is None
+        else checked_widths(given, MIN_WIDTH_PX, max(image.shape))
+    )
     crop, inner = _framing(image.shape, (rows, columns), max(math.ceil(MARGIN * widths[-1]), 16))
     good = np.isfinite(image[crop])
     shown = _shown(good, image.shape, crop, inner, options.get("mask"))

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace.credibility import credible
+from solarseg_cli.scalespace.images.arguments import checked_widths
 from solarseg_cli.scalespace.images.clouds import column_names, complete_rows
-from solarseg_cli.scalespace.images.scene import checked_widths
 from solarseg_cli.scalespace.result import DOWN, UNDECIDED, UP, Axis, Columns, ScaleSpace
 
 LEGEND = {UP: "positive", DOWN: "negative", UNDECIDED: "zero or undecided"}

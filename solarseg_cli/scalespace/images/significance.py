@@ -14,9 +14,10 @@ from solarseg_cli.progress import progress
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import cosines, limits
 from solarseg_cli.scalespace.images import gaussian as g
+from solarseg_cli.scalespace.images.arguments import Options, as_image
 from solarseg_cli.scalespace.images.layers import Canvas
 from solarseg_cli.scalespace.images.relief import Relief
-from solarseg_cli.scalespace.images.scene import Options, Scene, as_image, make_scene
+from solarseg_cli.scalespace.images.scene import Scene, make_scene
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
 

@@ -2,72 +2,29 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 from scipy.spatial import ConvexHull, KDTree, QhullError
-from scipy.special import expit, logit
 
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.images import limits as rules
+from solarseg_cli.scalespace.images.arguments import Options, ladder
 from solarseg_cli.scalespace.images.clouds import complete_rows
+from solarseg_cli.scalespace.images.fitting import FAMILIES, Fit, variances
+from solarseg_cli.scalespace.images.gaussian import DX, DY, HESSIAN_SCALE, SHAPE_ORDERS, Order
 from solarseg_cli.scalespace.images.layers import Canvas
 from solarseg_cli.scalespace.images.plots import Limits, Plot, plot_over
 from solarseg_cli.scalespace.images.radial import QUADRATIC, Basis, spread_out
 from solarseg_cli.scalespace.images.relief import Relief
-from solarseg_cli.scalespace.images.scene import Options
 from solarseg_cli.scalespace.images.shapes import Shape
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
 
 CELLS, MAX_KNOTS, MAX_POINTS, MAX_GRID_CELLS = 40, 150, 200_000, 160**2
 POINTS_PER_KNOT, LEAST_POINTS = 4, 48
-RULES = ("simulate-global", "simulate-row")
-
-
-class Family(NamedTuple):
-    """With its canonical link, so that the weight of a point is its variance."""
-
-    start: Callable[[np.ndarray], np.ndarray]
-    mean: Callable[[np.ndarray], np.ndarray]
-    weight: Callable[[np.ndarray], np.ndarray]
-    allowed: tuple[float, float]
-
-
-FAMILIES = {
-    "gaussian": Family(lambda y: y, lambda eta: eta, np.ones_like, (-np.inf, np.inf)),
-    "poisson": Family(
-        lambda y: np.log((y + y.mean()) / 2), lambda eta: np.exp(eta.clip(-25, 60)), lambda m: m, (0, np.inf)
-    ),
-    "binomial": Family(
-        lambda y: logit((y + 0.5) / 2), lambda eta: expit(eta.clip(-25, 25)), lambda m: m - m * m, (0, 1)
-    ),
-}
-
-
-class Fit:
-    """Penalised least squares, reweighted until it settles. The penalty gives the fit so many degrees of freedom."""
-
-    def __init__(self, basis: Basis, y: np.ndarray, weights: np.ndarray, family: Family, dof: float) -> None:
-        design, eta = basis.design, family.start(y)
-        typical = float(np.mean(weights * family.weight(family.mean(eta))))
-        penalty = np.diag(basis.roughness * basis.penalty_for(dof) * typical)
-        linear = family is FAMILIES["gaussian"]
-        for _ in range(50):
-            variance = family.weight(mean := family.mean(eta))
-            own = weights * variance
-            information = np.eye(len(penalty)) * own[0] if np.ptp(own) == 0 else (design.T * own) @ design
-            factor = linalg.cho_factor(information + penalty)
-            self.coefficients = linalg.cho_solve(factor, design.T @ (own * eta + weights * (y - mean)))
-            eta, before = design @ self.coefficients, eta
-            if linear or np.abs(eta - before).max() < 1e-5:
-                break
-        else:
-            raise BadInputError("the fit does not settle: the values are all at a limit over too wide a region")
-        # Times white noise, this is the noise of the coefficients.
-        self.root = linalg.cho_solve(factor, linalg.cholesky(information + 1e-12 * typical * np.eye(len(penalty))).T)
+ECHO, ECHO_WIDTHS = 0.6, 5  # measured: a ring has up to about half of the curvature at its centre, within this reach
 
 
 def _tested(plot: Plot, cells: np.ndarray, knots: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -88,17 +45,26 @@ def _tested(plot: Plot, cells: np.ndarray, knots: np.ndarray) -> tuple[np.ndarra
 def _shaper(noises: np.ndarray) -> Callable[[np.ndarray], Shape]:
     """From (derivative, cell, white noise) to the statistics of derivatives that are (derivative, ..., cell)."""
 
-    def covariance(a: int, b: int) -> np.ndarray:
-        return np.einsum("ck,ck->c", noises[a], noises[b])
+    by_order = dict(zip(SHAPE_ORDERS, noises, strict=True))
 
-    yy, xy, xx = covariance(0, 0), covariance(0, 1), covariance(1, 1)
-    sd = np.sqrt((covariance(2, 2) / 3 + covariance(3, 3) + covariance(4, 4) / 3 + covariance(2, 4)) / 4)
+    def covariance(a: Order, b: Order) -> np.ndarray:
+        return np.einsum("ck,ck->c", by_order[a], by_order[b])
+
+    yy, xy, xx = covariance(DY, DY), covariance(DY, DX), covariance(DX, DX)
+    sd = np.sqrt(sum(weight * covariance(*pair) for pair, weight in HESSIAN_SCALE.items()))
 
     def shape(d: np.ndarray) -> Shape:
         wald = d[0] ** 2 / yy + (d[1] - xy / yy * d[0]) ** 2 / (xx - xy * xy / yy)
         return Shape(d[0], d[1], d[2], d[3], d[4], wald, sd)
 
     return shape
+
+
+def _echoes(shape: Shape, width: float) -> np.ndarray:
+    """The cells whose curvature may be only the spline's ringing beside a far stronger one of the other sign."""
+    bend, reach = shape.curvature, math.ceil(ECHO_WIDTHS * width)
+    above, below = (cv2.dilate(sign * bend, np.ones((2 * reach + 1,) * 2, np.uint8)) for sign in (1, -1))
+    return np.abs(bend) < ECHO * np.where(bend > 0, below, above)
 
 
 def scattered(
@@ -111,7 +77,7 @@ def scattered(
     cells: tuple[int, ...] | None = None,
     limits: Limits | None = None,
     significance: float = 0.05,
-    threshold: str = RULES[0],
+    threshold: str = rules.SIMULATED[0],
     resamples: int = rules.RESAMPLES,
     min_contrast: float = 0.0,
     seed: int = 0,
@@ -121,7 +87,7 @@ def scattered(
     A bandwidth h, in the unit of x, is the fit with as many degrees of freedom as a Gaussian smooth: area / 2 pi h².
     """
     checks.one_of("family", family, FAMILIES)
-    checks.one_of("threshold", threshold, RULES)
+    checks.one_of("threshold", threshold, rules.SIMULATED)
     points, y, *errors = complete_rows(points, values, *([] if error is None else [error]), least=LEAST_POINTS)
     law, plot = FAMILIES[family], plot_over(points, CELLS, 0, cells, limits)
     if len(y) > MAX_POINTS or math.prod(plot.shape) > MAX_GRID_CELLS:
@@ -136,16 +102,13 @@ def scattered(
     basis, unit = Basis(at, knots), (float(y.std()) or 1.0) if family == "gaussian" else 1.0
     most = basis.design.shape[1] * 2 / 3
     finest, widest = (math.sqrt(area / (2 * math.pi * dof)) for dof in (most, QUADRATIC + 0.5))
-    widths = finest * np.sqrt(2) ** np.arange(max(int(2 * math.log2(widest / finest)), 0) + 1)
-    widths = widths if bandwidths is None else plot.widths(bandwidths, 0.85 * finest)
+    widths = ladder(finest, widest) if bandwidths is None else plot.widths(bandwidths, 0.85 * finest)
 
-    weights, y = (unit / errors[0]) ** 2 if errors else np.ones(len(y)), y / unit
-    noise, dof = 1.0, math.inf
-    if family == "gaussian" and not errors:
-        dof = len(y) - basis.design.shape[1]
-        noise = max(
-            float(np.linalg.norm(y - basis.design @ (y @ basis.design))) / math.sqrt(dof), 1e-7 * np.abs(y).max(), 1e-9
-        )
+    y, variance, dof = y / unit, np.ones(len(y)), math.inf
+    if family == "gaussian":
+        variance, dof = ((errors[0] / unit) ** 2, dof) if errors else variances(basis, at, knots, y)
+    noise = math.sqrt(np.median(variance))
+    weights = noise**2 / variance
     random, on_grid = np.random.default_rng(seed), basis.derivatives(places)
     white = random.standard_normal((resamples, basis.design.shape[1]), np.float32)
     white *= np.sqrt(dof / random.chisquare(dof, (resamples, 1))) if math.isfinite(dof) else 1
@@ -171,8 +134,9 @@ def scattered(
     for row, (smooth, s) in enumerate(fits):
         dy, dx, dyy, dxy, dxx, wald = map(spread, (s.dy, s.dx, s.dyy, s.dxy, s.dxx, s.wald))
         shape = Shape(dy, dx, dyy, dxy, dxx, wald, spread(s.sd, 1))
-        relief.add(row, spread(smooth / noise, np.nan), shape.rows, tested)
-    info = {"noise": "given" if errors else "constant" if family == "gaussian" else family, "knots": len(knots)}
+        relief.add(row, spread(smooth / noise, np.nan), shape.rows, tested, unlisted=_echoes(shape, float(widths[row])))
+    estimated = "constant" if math.isfinite(dof) else "local"
+    info = {"noise": "given" if errors else estimated if family == "gaussian" else family, "knots": len(knots)}
     picture = spread(fits[0][0] / noise, np.nan)
     result = relief.finished("scattered", picture, threshold=threshold, significance=significance, **info)
     return plot.label(result, points, y * unit)

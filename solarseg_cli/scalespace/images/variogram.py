@@ -1,15 +1,17 @@
 """Noise whose correlation depends on distance alone (after Vaughan et al. 2012)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 from scipy import fft
 
 from solarseg_cli.errors import BadInputError
 
-LAGS = np.array([1, 2, 3, 4, 6, 8, 12])  # pixels
+LAGS, USUAL_LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24]), 7  # pixels; the last two are for a heavy blur
+FLAT, SMOOTH = 0.55, 3  # our choices of a variogram's slope in logarithms: on a plateau, and if nothing in it is sharp
 MOST_PIXELS = 1 << 16  # enough for a variance to 1 %
 LENGTHS = np.geomspace(0.3, 12, 190)  # pixels; steps of 2 %
 NUGGETS = np.array([0, 0.003, 0.01, 0.03, 0.06, *np.arange(0.1, 0.95, 0.05)])  # the share of the noise that is white
@@ -69,34 +71,56 @@ def _root_power(model: Correlation, shape: tuple[int, ...]) -> np.ndarray:
     return np.sqrt(np.maximum(fft.rfft2(model.at(np.hypot(rows[:, None], columns))).real, 0)).astype(np.float32)
 
 
-def variogram(image: np.ndarray) -> np.ndarray:
-    """The variance of second differences at each lag, over 6. A tilt adds nothing to it."""
-    lines = [side[:: thinning(image)] for side in (image, image.T)]
+@dataclass(frozen=True)
+class Variogram:
+    """The variance of differences of this order at the first ``LAGS``, over that which white noise would give."""
 
-    def at(lag: int) -> float:
-        bends = [(one[:, 2 * lag :] - 2 * one[:, lag:-lag] + one[:, : -2 * lag]).ravel() for one in lines]
-        return robust_mean(np.concatenate(bends) ** 2, 9) / (6 * 0.995)  # that limit takes 0.5 % off a normal's
+    order: int
+    values: np.ndarray
 
-    return np.array([at(lag) if 4 * lag <= max(image.shape) else np.nan for lag in LAGS])
+    @classmethod
+    def of(cls, image: np.ndarray, order: int = 2, count: int = USUAL_LAGS) -> Self:
+        lines = [side[:: thinning(image)] for side in (image, image.T)]
+
+        def at(lag: int) -> float:
+            bends = lines
+            for _ in range(order):
+                bends = [one[:, lag:] - one[:, :-lag] for one in bends]
+            mean = robust_mean(np.concatenate([one.ravel() for one in bends]) ** 2, 9)
+            return mean / (math.comb(2 * order, order) * 0.995)  # that limit takes 0.5 % off a normal's
+
+        return cls(
+            order, np.array([at(lag) if 2 * order * lag <= max(image.shape) else np.nan for lag in LAGS[:count]])
+        )
+
+    def up_to_plateau(self) -> Self | None:
+        """Blurred noise levels off, and a scene goes on rising."""
+        with np.errstate(all="ignore"):
+            slopes = np.diff(np.log(self.values)) / np.diff(np.log(LAGS))
+        if slopes[USUAL_LAGS - 2] < FLAT:
+            return replace(self, values=self.values[:USUAL_LAGS])
+        # A plateau may also end where a smooth scene takes over, or start late.
+        flat = np.flatnonzero(slopes[: None if slopes[0] > SMOOTH else USUAL_LAGS - 1] < min(FLAT, slopes[0] / 2))
+        return replace(self, values=self.values[: max(flat[-1] + 2, 4)]) if len(flat) else None
+
+    def fit(self) -> tuple[float, Correlation]:
+        """The variance and correlation that best match its logarithm."""
+        known, k = np.flatnonzero(self.values > 0), self.order
+        if len(known) < 4:
+            raise BadInputError("there is too little noise, or too small a region, to fit its correlation")
+        lags, fits = LAGS[known] / LENGTHS[:, None], []
+        weights = {j: -2 * (-1) ** j * math.comb(2 * k, k + j) / math.comb(2 * k, k) for j in range(1, k + 1)}
+        for shape, power in SHAPES.items():
+            lost = sum(weight * np.exp(-((j * lags) ** power)) for j, weight in weights.items())
+            errors = np.log(self.values[known] / (1 - np.multiply.outer(1 - NUGGETS, lost)))
+            # Of fits that are as good, the shortest: the variogram says nothing of lengths beyond its lags.
+            misfit = errors.var(axis=-1) + 2e-6 * LENGTHS**2
+            best = np.unravel_index(np.argmin(misfit), misfit.shape)
+            model = Correlation(shape, float(LENGTHS[best[1]]), float(NUGGETS[best[0]]))
+            fits.append((misfit[best], math.exp(errors[best].mean()), model))
+        return min(fits, key=lambda one: one[0])[1:]
 
 
-def levels_off(measured: np.ndarray) -> bool:
-    """That of blurred noise does, and that of a scene goes on rising."""
-    return bool(measured[-1] < 1.25 * measured[-2])
-
-
-def fit(measured: np.ndarray) -> tuple[float, Correlation]:
-    """The variance and correlation that best match the variogram's logarithm."""
-    known = measured > 0
-    if known.sum() < 4:
-        raise BadInputError("there is too little noise, or too small a region, to fit its correlation")
-    lags, fits = LAGS[known] / LENGTHS[:, None], []
-    for shape, power in SHAPES.items():
-        lost = (4 * np.exp(-(lags**power)) - np.exp(-((2 * lags) ** power))) / 3
-        errors = np.log(measured[known] / (1 - np.multiply.outer(1 - NUGGETS, lost)))
-        misfit = errors.var(axis=-1)
-        # Of fits that are as good, the shortest: the variogram says nothing of lengths beyond its lags.
-        best = np.unravel_index(np.argmin(misfit + 2e-6 * LENGTHS**2), misfit.shape)
-        model = Correlation(shape, float(LENGTHS[best[1]]), float(NUGGETS[best[0]]))
-        fits.append((misfit[best] + 2e-6 * model.length**2, math.exp(errors[best].mean()), model))
-    return min(fits, key=lambda one: one[0])[1:]
+def of_noise_alone(image: np.ndarray) -> Variogram | None:
+    """Second differences ignore a tilt. Fourth ones are less steady, but ignore much of a smooth scene."""
+    return next(filter(None, (Variogram.of(image, order, len(LAGS)).up_to_plateau() for order in (2, 4))), None)

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.images.clouds import complete_rows, distances_to
+from solarseg_cli.scalespace.images.clouds import complete_rows, distances_to, strays
 from solarseg_cli.threads import in_parallel, spans
 
 SCALES = {  # in deviations within the classes, each kernel being the square of the next; and in neighbours
@@ -98,7 +98,9 @@ class Classifier:
         if not 2 <= len(groups) <= MAX_CLASSES or min(map(len, groups)) < 2:
             raise BadInputError(f"there must be 2 to {MAX_CLASSES} classes, each with two complete rows or more")
         self.base, self.shares = base, np.array([len(g) for g in groups] if shares is None else shares, float)
-        within = np.sqrt(np.average([g.var(axis=0) for g in groups], axis=0, weights=self.shares))
+        usual = [group[~strays(group)] for group in groups]
+        points = np.concatenate(usual)
+        within = np.sqrt(np.average([g.var(axis=0) for g in usual], axis=0, weights=self.shares))
         within = np.full_like(within, np.sqrt(np.mean(within**2))) if one_unit else within
         self._centre, self._unit = points.mean(axis=0), np.maximum(within, 1e-3 * points.std(axis=0))
         random = np.random.default_rng(seed)

@@ -33,14 +33,15 @@ def refuse(request: Request, names: tuple[str, ...], cause: str) -> None:
             raise UsageError(f"--{name} {cause}")
 
 
-def noise_keywords(request: Request, picture: Picture) -> dict[str, Any]:
+def _noise_name(request: Request, picture: Picture) -> str:
     values = request.values
     implied = "given" if "error" in values else "poisson" if values.keys() & {"gain", "read_noise"} else None
-    name = (
-        values.get("noise")
-        or implied
-        or ("instrument" if picture.detector and "noise_region" not in values else "auto")
-    )
+    usual = "instrument" if picture.detector and "noise_region" not in values else "auto"
+    return values.get("noise") or implied or usual
+
+
+def noise_keywords(request: Request, picture: Picture) -> dict[str, Any]:
+    values, name = request.values, _noise_name(request, picture)
     if name != "poisson":
         refuse(request, ("gain", "read-noise"), f"is for poisson noise, not {name}")
     keywords = {"noise": name} | {key: values[key] for key in ("gain", "read_noise") if key in values}
@@ -112,8 +113,7 @@ def placed(found: ScaleSpace, request: Request, picture: Picture, window: Window
         found = replace(found, features=features, scale=scale)
     units = dict.fromkeys((*LENGTHS, "solar_x", "solar_y"), length) | {"x": "pixel", "y": "pixel", "amplitude": unit}
     units |= {"area": f"{length}2", "longitude": "deg", "latitude": "deg"}
-    asked = request.values.get("noise") == "poisson" or request.values.keys() & {"gain", "read_noise"}
-    named = {"noise": "instrument"} if found.info.get("noise") == "poisson" and not asked else {}
+    named = {"noise": "instrument"} if _noise_name(request, picture) == "instrument" else {}
     # An image of the map's own size gets its cards, which are for three axes.
     found = replace(found, arrays={name: one[None] if one.ndim == 2 else one for name, one in found.arrays.items()})
     return replace(found, cards=sky_cards(picture, window)).noting(units=units, band=picture.band, **named)

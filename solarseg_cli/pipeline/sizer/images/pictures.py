@@ -21,7 +21,8 @@ from solarseg_cli.pipeline.sizer.images import sources
 from solarseg_cli.pipeline.sizer.registry import Request
 from solarseg_cli.products import wcs
 from solarseg_cli.products.cube import UNSELECTED
-from solarseg_cli.scalespace.images.scene import MAX_PIXELS
+from solarseg_cli.scalespace.images.arguments import MAX_PIXELS
+from solarseg_cli.scalespace.images.noise import excess_over
 from solarseg_cli.sky import Grid
 
 log = logging.getLogger(__name__)
@@ -29,8 +30,11 @@ log = logging.getLogger(__name__)
 WCS_CARD = re.compile(
     r"(CTYPE|CUNIT|CRPIX|CRVAL|CDELT|CROTA)[12]|(PC|CD)[12]_[12]|PV[12]_\d+|L(ON|AT)POLE|RADESYS|EQUINOX|TELESCOP"
 )
+TEXT_CARDS = ("CTYPE", "CUNIT", "RADESYS", "TELESCOP")  # the others hold numbers
 FOR_TABLES = "an image is FITS or .npy, and s3 --points takes a table"
 MOST_NEGATIVE = 0.05  # our choice: the share of pixels five deviations below zero, past which they are not counts
+# A pixel's variance over the detector's: 0.5 to 0.85 in synoptic frames, whose pixels share some, and 1 in level 1.
+USUAL_EXCESS, MOST_EXCESS = 0.75, 1.3  # more is a frame that was subsampled, summed, scaled or deconvolved
 
 
 @dataclass(frozen=True)
@@ -45,24 +49,41 @@ class Picture:
     unit: str = ""
 
 
+def _detector(name: str, image: np.ndarray, band: int, binned: int) -> tuple[float, float] | None:
+    """The gain and the read noise, unless the image belies its header.
+
+    Resampling trades a pixel's variance for covariance with its neighbours, and keeps their sum. That sum sets the
+    noise of a smooth, so the detector's own variance holds for resampled images too, or errs on the safe side.
+    """
+    dark, one = noise.variance_of_sum(band, np.arange(2.0), np.ones(2), binned).tolist()
+    if np.mean(image[::7, ::7] < -5 * math.sqrt(dark)) > MOST_NEGATIVE:
+        log.warning("%s: too many pixels are negative for counts, so the noise is estimated", name)
+        return None
+    factor = 1.0
+    if (excess := excess_over(image, one - dark, math.sqrt(dark))) > MOST_EXCESS:
+        factor = excess / USUAL_EXCESS
+        log.warning("%s: it is noisier than AIA's counts, so their variance is multiplied by %.2g", name, factor)
+    return factor * (one - dark), math.sqrt(factor * dark)
+
+
 def of_band(name: str, observation: Observation, band: int) -> Picture:
-    """Resampling trades a pixel's variance for covariance with its neighbours, and keeps their sum. That sum sets the
-    noise of a smooth, so the detector's own variance holds for resampled images too, or errs on the safe side."""
     index = observation.bands["band"].tolist().index(band)
     image, binned = observation.counts[index], int(observation.bands["binned"][index])
     if observation.flags.any():
         image = np.where(observation.flags % UNSELECTED >> index & 1, np.float32("nan"), image)
-    dark, one = noise.variance_of_sum(band, np.arange(2.0), np.ones(2), binned).tolist()
-    detector: tuple[float, float] | None = one - dark, math.sqrt(dark)
-    if np.mean(image[::7, ::7] < -5 * math.sqrt(dark)) > MOST_NEGATIVE:
-        log.warning("%s: too many pixels are negative for counts, so the noise is estimated", name)
-        detector = None
+    detector = _detector(name, image, band, binned)
     return Picture(name, image, observation, band, float(observation.bands["exposure"][index]), detector, unit="adu")
 
 
 def _unplaced(name: str, image: np.ndarray) -> Picture:
     grid, nothing = Grid.north_up((image.shape[-2], image.shape[-1]), (0.0, 0.0), 1.0), np.zeros((1, 1), np.uint8)
     return Picture(name, image, Observation(image[None], nothing == 0, nothing, grid, None, {}))
+
+
+def _require_small(path: Path, shape: Sequence[int]) -> None:
+    """Before it is read."""
+    if math.prod(shape) > MAX_PIXELS:
+        raise BadInputError(f"{path}: the image has more than 8192² pixels")
 
 
 def _image_hdu(path: Path, wanted: str | None) -> Hdu:
@@ -72,8 +93,7 @@ def _image_hdu(path: Path, wanted: str | None) -> Hdu:
             f"{path}: there is no 2-D image here (--band chooses that of an AIA cube, and s3 --points takes a table)"
         )
     chosen = choose_hdu(hdus, wanted, "image")
-    if math.prod(chosen.shape) > MAX_PIXELS:
-        raise BadInputError(f"{path}: the image has more than 8192² pixels")
+    _require_small(path, chosen.shape)
     return chosen
 
 
@@ -100,12 +120,14 @@ def read_plain(path: Path, wanted: str | None = None) -> Picture:
             raise BadInputError(f"{path}: cannot read the array ({error})") from None
         if array.ndim not in (2, 3):
             raise BadInputError(f"{path}: an image has two axes, and this array has {array.ndim}")
+        _require_small(path, array.shape[-2:])
         return _unplaced(str(path), array)
     hdu = _image_hdu(path, wanted)
     double = hdu.cards.text("ZBITPIX", "BITPIX") in ("-64", "64")
     image = read_pixels(hdu, np.empty(hdu.shape) if double and not hdu.compressed else None).squeeze()
     picture, header = _unplaced(str(path), image), hdu.cards.header
     cards = {key: header[key] for key in header if WCS_CARD.fullmatch(key) and hdu.cards.text(key)}
+    cards = {key: value for key, value in cards.items() if isinstance(value, str) == key.startswith(TEXT_CARDS)}
     with suppress(BadInputError):  # its coordinates are then kept, but not used
         grid, time = wcs.read_grid(hdu.cards, image.shape), wcs.read_time(hdu.cards)
         if grid and time and hdu.cards.text("CTYPE1"):

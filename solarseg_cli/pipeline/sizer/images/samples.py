@@ -95,7 +95,9 @@ def _of_observation(request: Request, paths: list[Path]) -> ScaleSpace:
         )
     with naming(paths[0]):
         found = _analyse(request, points, [f"colour_{bands[k]}" for k in order], keywords)
-    return found.noting(spacing=spacing, neighbour_correlation=alike, remarks=remarks)
+    return found.noting(
+        spacing=spacing, neighbour_correlation=alike, remarks=[*remarks, *found.info.get("remarks", ())]
+    )
 
 
 def run_sample(request: Request) -> ScaleSpace:

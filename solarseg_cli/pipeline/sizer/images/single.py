@@ -45,6 +45,8 @@ def run_mrbsizer(request: Request) -> ScaleSpace:
     longitude = (found.features["x"] + 0.5) * 360 / columns
     if {"CRPIX1", "CRVAL1", "CDELT1"} <= picture.cards.keys():
         first, value, step = (float(picture.cards[key]) for key in ("CRPIX1", "CRVAL1", "CDELT1"))
+        # HMI and MDI give Carrington time, whose step is negative though the longitude rises. sunpy does the same.
+        step = abs(step) if value > 360 else step
         longitude = (value + (found.features["x"] + 1 - first) * step) % 360
     places = {"longitude": longitude, "latitude": np.degrees(np.arcsin(north)) if sines else 90 * north}
     return replace(found, features=found.features | places)
