@@ -4,8 +4,9 @@ Callers split their work by its size, never by the number of threads, so results
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -35,6 +36,15 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         return list(pool.map(work, tasks))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def alongside(work: Callable[[], object]) -> Iterator[None]:
+    """``work`` is done by the end of the block: during it, if there is a thread to spare."""
+    with ThreadPoolExecutor(1) as pool:
+        finish = pool.submit(work).result if thread_count() > 1 else work
+        yield
+        finish()
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -138,3 +138,10 @@ def test_odd_names_in_a_locale_that_is_not_utf8():
         assert run.returncode == 0, run.stderr
     assert process("plot", "série [1]", env=plain).returncode == 0
     assert solarseg_cli.read_product("résultat [1].fits").provenance.inputs[0][0] == "å 94.fits"
+
+
+def test_a_small_mask_that_unpacks_to_a_huge_one(small):
+    fits.CompImageHDU(np.zeros((9000, 9000), "u1"), compression_type="GZIP_1", tile_shape=(500, 9000)).writeto(
+        "mask.fits"
+    )
+    refused(65, ["mask.fits", "9000 x 9000", "8192"], "segment", small, "--mask", "mask.fits", "-o", "out.fits")

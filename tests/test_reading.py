@@ -109,6 +109,8 @@ def test_maps_arrays_and_files_saved_by_sunpy(small):
     for one in maps:
         (one / one.exposure_time if one.unit else one).save(f"saved/{one.wavelength.value}.fits")
     assert_same(segment("saved"), expected)
+    rates = [one / one.exposure_time for one in maps]
+    np.testing.assert_allclose(*(solarseg_cli.smooth(one).counts for one in (rates, maps)), rtol=2e-7)  # rounding
     assert_same(segment(stack_of(small_images()), exposures=expected.bands["exposure"], pixel_arcsec=2.4), expected)
     maps[0].mask = np.indices(maps[0].data.shape)[0] < 10
     assert ((segment(maps).labels == 0) == maps[0].mask).all()

@@ -1,6 +1,7 @@
 """One band's image: what its header says, and whether it can be used."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +16,8 @@ from solarseg_cli.fitsfiles.hdus import Hdu
 from solarseg_cli.products import wcs
 from solarseg_cli.sky import Grid
 
-COUNT_UNIT = re.compile(r"(dn|adu|ct|counts?)(/pix(el)?)?(?P<rate>/s(ec(ond)?)?|\.?s\^?\(?-1\)?)?(/pix(el)?|pix-1)?")
+# A sunpy map with no BUNIT, divided by its exposure, is in 1/s.
+COUNT_UNIT = re.compile(r"(dn|adu|ct|counts?|1|)(/pix(el)?)?(?P<rate>/s(ec(ond)?)?|\.?s\^?\(?-1\)?)?(/pix(el)?|pix-1)?")
 
 
 def band_of(cards: Cards) -> int | None:
@@ -27,6 +29,11 @@ def band_of(cards: Cards) -> int | None:
     if wavelength is None:
         return None
     return round(wavelength * (10 if cards.text("WAVEUNIT").lower() == "nm" else 1))
+
+
+def require_image_size(sides: Sequence[int], name: object) -> None:
+    if not 0 < min(sides) <= max(sides) <= (limit := instrument.MAX_IMAGE_SIDE_PX):
+        raise BadInputError(f"{name}: the image is {sides[-1]} x {sides[-2]}; sides run from 1 to {limit}")
 
 
 def saturation_dn(cards: Cards, scale_arcsec: float, brightest: float) -> float:
@@ -57,9 +64,7 @@ class Frame:
     @property
     def shape(self) -> tuple[int, int]:
         sides = [side for axis, side in enumerate(self.source.shape) if not self.plane or axis != self.plane[0]]
-        if not 0 < min(sides) <= max(sides) <= instrument.MAX_IMAGE_SIDE_PX:
-            limit = instrument.MAX_IMAGE_SIDE_PX
-            raise BadInputError(f"{self.name}: the image is {sides[-1]} x {sides[-2]}; sides run from 1 to {limit}")
+        require_image_size(sides, self.name)
         return sides[-2], sides[-1]
 
     @property

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from solarseg_cli.aia.alignment import resample
+from solarseg_cli.aia.frames import require_image_size
 from solarseg_cli.aia.observation import Observation
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.hdus import scan
@@ -57,7 +58,8 @@ def read_mask(mask: str) -> MaskImage:
         hdu = next((hdu for hdu in hdus if len(hdu.shape) == 2 and min(hdu.shape) > 0), None)
         if hdu is None:
             raise BadInputError(f"{path}: there is no 2-D image here to use as a mask")
-        image, grid = np.nan_to_num(read_pixels(hdu)), wcs.read_grid(hdu.cards, hdu.shape)
+        require_image_size(hdu.shape, path)
+        image, grid = np.nan_to_num(read_pixels(hdu), copy=False), wcs.read_grid(hdu.cards, hdu.shape)
     return MaskImage(path, np.isin(image, labels) if labels else image != 0, grid)
 
 

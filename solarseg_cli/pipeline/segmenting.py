@@ -10,14 +10,13 @@ from solarseg_cli.errors import BadInputError
 from solarseg_cli.pipeline.plan import Job
 from solarseg_cli.pipeline.settings import Settings
 from solarseg_cli.pipeline.smoothing import Prepared, prepare
-from solarseg_cli.products.preview import make_preview
 from solarseg_cli.products.segmentation import Origin, Segmentation
 from solarseg_cli.products.store import Columns
 from solarseg_cli.segmentation.model import Model, Scene, draw_points, fit
 from solarseg_cli.segmentation.smoothing import variance_kept
 from solarseg_cli.segmentation.sums import sum_by_label
 from solarseg_cli.segmentation.transform import Transform
-from solarseg_cli.threads import in_parallel
+from solarseg_cli.threads import alongside, in_parallel
 
 
 def transform_of(settings: Settings) -> Transform:
@@ -109,7 +108,7 @@ def label_set(job: Job, prepared: Prepared, model: Model, origin: Origin | None)
         observation.bands,
         objective,
         origin or Origin(job.images.time, objective),
-        make_preview(observation.counts[:, rows, columns], observation.bands["band"]),
+        prepared.preview,
         job.provenance(),
         _confidence(job, observation, scene, model, labels)[rows, columns] if job.settings.confidence else None,
     )
@@ -129,5 +128,6 @@ def segment_set(job: Job) -> Segmentation:
     name = job.images.name
     if prepared.saturated is not None:
         name += f" ({np.count_nonzero(prepared.saturated):,} pixels are saturated)"
-    model = fit_model(points, job.settings, name)
+    with alongside(lambda: prepared.preview):  # parts of the fit use only one core
+        model = fit_model(points, job.settings, name)
     return label_set(job, prepared, model.numbered_like(earlier, points) if earlier else model, None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from solarseg_cli.errors import BadInputError
 from solarseg_cli.pipeline.masks import Window, chosen_pixels
 from solarseg_cli.pipeline.plan import Job
 from solarseg_cli.products.cube import UNSELECTED, Cube
+from solarseg_cli.products.preview import make_preview
+from solarseg_cli.products.store import Columns
 from solarseg_cli.segmentation.smoothing import SmoothedBands
 from solarseg_cli.threads import in_parallel, spans
 
@@ -26,6 +29,10 @@ class Prepared:
     chosen: np.ndarray
     usable: np.ndarray
     saturated: np.ndarray | None
+
+    @cached_property
+    def preview(self) -> Columns:
+        return make_preview(self.observation.counts[:, *self.window], self.observation.bands["band"])
 
 
 def prepare(job: Job) -> Prepared:

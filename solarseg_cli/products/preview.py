@@ -18,7 +18,8 @@ def make_preview(counts: np.ndarray, bands: np.ndarray) -> Columns:
     if (block := -(-max(image.shape) // LONGEST_SIDE_PX)) > 1:
         image = cv2.resize(image, [-(-side // block) for side in image.shape[::-1]], interpolation=cv2.INTER_AREA)
     codes = np.minimum(np.sqrt(np.maximum(image, 0)) * STEPS_PER_ROOT_DN + 1.5, 65535)
-    encoded = cv2.imencode(".png", np.fmax(codes, 0).astype(np.uint16))[1]  # fmax turns NaN to 0
+    coding = cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY  # noise has no runs to search for
+    encoded = cv2.imencode(".png", np.fmax(codes, 0).astype(np.uint16), coding)[1]  # fmax turns NaN to 0
     return {"band": np.array([band], np.int16), "png": encoded.reshape(1, -1)}
 
 
