@@ -95,10 +95,7 @@ class Table:
 
     def numbers(self, name: str) -> np.ndarray:
         """Floats, with NaN for what is missing."""
-        values, where = self._single(name)
-        if np.isnan(numbers := cells.as_numbers(values, where, self.decimal)).all():
-            raise BadInputError(f"{where} is empty")
-        return numbers
+        return cells.as_numbers(*self._single(name), self.decimal)
 
     def holds_clock(self, name: str) -> bool:
         """Times such as 14:30, or durations. ``numbers`` gives them in seconds."""

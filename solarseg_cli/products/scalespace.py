@@ -133,7 +133,7 @@ def _grid(found: ScaleSpace) -> store.Columns:
 
 def _notes(found: ScaleSpace) -> dict[str, list[str]]:
     def described(axis: Axis) -> dict[str, Any]:
-        return {key: value for key, value in vars(axis).items() if key != "values"}
+        return {key: value for key, value in vars(axis).items() if key != "values" and (key != "clock" or value)}
 
     layout = {
         "scale": described(found.scale),

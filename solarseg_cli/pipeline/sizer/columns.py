@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from solarseg_cli.errors import UsageError
+from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.fitsfiles.tables import Table
-from solarseg_cli.pipeline.sizer.ruler import Ruler as Ruler
+from solarseg_cli.pipeline.sizer.ruler import Ruler
 
 TIME_NAMES = ("time", "date", "date-obs", "datetime", "timestamp", "year")
 MAX_LABELS = 1000  # each has a map of its own
@@ -56,7 +56,9 @@ def values_of(table: Table, name: str) -> np.ndarray:
     if bottom and not table.lookup(name):
         with np.errstate(all="ignore"):
             return table.numbers(top.strip()) / table.numbers(bottom.strip())
-    return table.numbers(name)
+    if np.isnan(values := table.numbers(name)).all():
+        raise BadInputError(f"{table.path}: the column {table.find(name)!r} is empty")
+    return values
 
 
 def errors_of(table: Table, text: str) -> np.ndarray:
@@ -85,7 +87,7 @@ def positions(tables: list[Table], name: str | None) -> tuple[list[np.ndarray], 
     if not first.holds_times(name):
         clock = first.holds_clock(name)
         ruler = Ruler(first.find(name), "s" if clock else first.unit(name), clock=clock)
-        return [table.numbers(name) for table in tables], ruler
+        return [values_of(table, name) for table in tables], ruler
     moments = [table.times(name) for table in tables]
     midnight = np.nanmin(np.concatenate(moments)).astype("M8[D]")
     seconds = [(one - midnight) / np.timedelta64(1, "s") for one in moments]

@@ -34,6 +34,7 @@ class Option:
     multiple: bool = False  # may be repeated, and gives a tuple; the same for all options of one name
     required: bool = False
     optional: bool = False  # for --y: a method that also takes x alone
+    recorded: bool = True  # in the product and its recipe
 
     @property
     def keyword(self) -> str:
@@ -122,4 +123,5 @@ def make_request(name: str, inputs: tuple[str, ...], given: Mapping[str, Any]) -
                 raise UsageError(f"--{option.name} {text}: {error}") from None
         settings[option.name] = texts if option.multiple else texts[0]
         values[option.keyword] = tuple(parsed) if option.multiple else parsed[0]
-    return Request(method, inputs, settings, values)
+    recorded = {option.name for option in method.options if option.recorded}
+    return Request(method, inputs, {name: one for name, one in settings.items() if name in recorded}, values)
