@@ -305,6 +305,11 @@ def test_a_data_frame_is_its_file(method, name, options):
     assert np.array_equal(ours.classes, theirs.classes)
 
 
+def test_python_does_not_ignore_a_movie():
+    with pytest.raises(UsageError, match="command line"):
+        sizer("s3", blob(40, 40), movie="a.gif")
+
+
 def test_a_data_frame_is_no_image():
     with pytest.raises(UsageError, match="s3 --points"):
         sizer("s3", pd.DataFrame({"a": range(20), "b": range(20)}))

@@ -22,7 +22,8 @@ def run_and_film(
     request = replace(request, settings={k: v for k, v in request.settings.items() if k not in unrecorded})
     if "movie" not in request.values:
         return run_sizer(request, output, plot=plot, overwrite=overwrite, protected=protected)
-    movie = Path(request.values["movie"])
+    movie = Path(request.values["movie"]).expanduser()
+    request = replace(request, values={key: value for key, value in request.values.items() if key != "movie"})
     if output is None or movie.suffix.lower() not in MOVIE_SUFFIXES or movie.resolve() == Path(output).resolve():
         raise UsageError(f"--movie {movie}: name it {' or '.join(MOVIE_SUFFIXES)}, and the product with -o")
     prepared, provenance = prepare(request)

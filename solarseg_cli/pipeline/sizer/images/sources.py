@@ -82,6 +82,8 @@ def number_in(text: str) -> float | None:
 def files_of(request: Request) -> list[Path]:
     """Those that are fetched come first, in the order of the inputs."""
     fetched, named, values = list[Path](), list[Path](), request.values
+    if "movie" in values:  # the command has taken it by now
+        raise UsageError("movie is for the command line, which writes it beside the product")
     archive = split_options(values)[0]
     for part in parts_of(request):
         if _takes_times(request) and names_times(part):
