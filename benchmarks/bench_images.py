@@ -5,7 +5,7 @@ import sys
 
 import yardstick as ys  # isort: skip
 import numpy as np
-from timing import OUT, heading, level1_set, once, row
+from timing import DISK, OUT, heading, level1_set, once, row, solarseg
 
 from solarseg_cli.scalespace import images as im
 
@@ -76,7 +76,15 @@ def others():
         row(f"`{name}`", f"{usual:,} {unit}", f"{small:.1f}", f"{10 * usual:,}", f"{large:.1f}")
 
 
+def real_frames():
+    heading("`sizer`, file to product", "1024²", "4096²")
+    for method in ("s3", "bmula", "mrbsizer", "ibsizer"):
+        commands = (solarseg("sizer", method, folder, "-o", OUT / "map.fits", "-q") for folder in (DISK, level1_set()))
+        row(f"`{method}`", *map(once, commands))
+
+
 if __name__ == "__main__":
     targets()
     others()
+    real_frames()
     print(f"\nY = {ys.yardstick():.3f} s. The peers' figures were measured elsewhere, in the same yardstick.")

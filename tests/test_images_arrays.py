@@ -149,6 +149,13 @@ def test_blurred_noise_is_measured_under_a_smooth_scene_and_when_it_is_broad(blu
     assert (found["sd"], found["length"]) == pytest.approx((1, 2 * blur), rel=0.2)
 
 
+@pytest.mark.parametrize(("height", "sd"), [(300, 4), (100, 7)])
+def test_a_crowd_of_blobs_is_not_blurred_noise(height, sd):
+    places = np.random.default_rng(0).uniform(-64, 64, (30, 2))
+    crowd = sum(height * np.exp(-((X - x) ** 2 + (Y - y) ** 2) / (2 * sd**2)) for x, y in places)
+    assert kinds(im.s3(crowd + noise(), bandwidths=[2])).count("peak") >= 10
+
+
 def test_a_few_photons_a_pixel_are_poisson_noise():
     random = np.random.default_rng(0)
     flat, source = random.poisson(0.02, (2, *X.shape)), random.poisson(0.02 + 2 * BLOB)

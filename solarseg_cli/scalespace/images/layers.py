@@ -36,6 +36,10 @@ class Canvas:
     def of(cls, scene: Scene) -> Self:
         return cls(scene.shape, scene.window, scene.shown, scene.unit, scene.noise.typical_sd)
 
+    def counted(self, usable: np.ndarray) -> np.ndarray:
+        """Those of a lattice's usable cells that the map shows."""
+        return usable if self.shown is None else usable & cosines.resized(self.shown, (len(usable), usable.shape[1]))
+
 
 def signs_beyond(estimate: np.ndarray, limit: np.ndarray) -> np.ndarray:
     return (estimate > limit).view(np.int8) - (estimate < -limit).view(np.int8)
@@ -72,18 +76,13 @@ class Layers:
         for name, plane in planes.items() if self.keeps_planes else ():
             self.store(name, row, self._in_window(plane), factor)
 
-    def counted(self, usable: np.ndarray) -> np.ndarray:
-        """Those of a lattice's usable cells that the map shows."""
-        shown = self.canvas.shown
-        return usable if shown is None else usable & cosines.resized(shown, (len(usable), usable.shape[1]))
-
     def set_classes(self, row: int, classes: np.ndarray, usable: np.ndarray) -> None:
         """Marks what is not tested, in place too."""
         np.copyto(classes, SPARSE, where=~usable)
         self.classes[row] = self._in_window(classes)
         if self._hidden is not None:
             np.copyto(self.classes[row], SPARSE, where=self._hidden)
-            np.copyto(classes, SPARSE, where=~self.counted(usable))
+            np.copyto(classes, SPARSE, where=~self.canvas.counted(usable))
 
     def add_levels(
         self,

@@ -71,7 +71,7 @@ class Relief(Layers):
         """
         width, unit = float(self.widths[row]), self.canvas.unit
         ground = crests.Ground(smooth, witness, self.canvas.shape[0] / len(smooth) / width)
-        found = self._survey(row, ground, shape_of, self.counted(usable))
+        found = self._survey(row, ground, shape_of, self.canvas.counted(usable))
         self.set_classes(row, found["classes"], usable)
         self.store("direction", row, found["direction"])
         if unlisted is not None:

@@ -27,18 +27,20 @@ Statistics = Callable[[np.ndarray], Sequence[np.ndarray]]  # of an image's coeff
 
 
 def null_maxima(scales: Sequence[g.Scale], of: Callable[[g.Scale], Statistics], count: int, seed: int) -> np.ndarray:
-    """(statistic, draw, row). Each scale draws the same noise anew, so that none of it is stored."""
-    scene, rows = scales[0].scene, []
+    """(statistic, draw, row)."""
+    scene, random = scales[0].scene, np.random.default_rng(seed)
     if count * scene.residual.size > MAX_SIMULATED_PIXELS:
         raise UsageError("the image is too large for so many simulations; use --threshold field, or a cutout")
-    sd = np.sqrt(np.maximum(scene.noise.variance, scene.noise.floor))
-    for scale in scales:
-        random, statistics = np.random.default_rng(seed), of(scale)
-        tested = scene.usable(scale.cells, scale.width)
-        tested = tested if scene.shown is None else tested & cosines.resized(scene.shown, scale.cells)
-        draws = (cosines.forward(scene.noise.draw(random, sd, scene.shape)) for _ in range(count))
-        rows.append([[one.max(initial=0, where=tested) for one in statistics(draw)] for draw in draws])
-    return np.transpose(rows)
+    sd, maxima = np.sqrt(np.maximum(scene.noise.variance, scene.noise.floor)).astype(scene.residual.dtype), []
+    rows = [(of(one), Canvas.of(scene).counted(scene.usable(one.cells, one.width))) for one in scales]
+    with progress(count, "resample") as advance:
+        for _ in range(count):
+            draw = cosines.forward(scene.noise.draw(random, sd, scene.shape))
+            maxima.append(
+                [[one.max(initial=0, where=tested) for one in statistics(draw)] for statistics, tested in rows]
+            )
+            advance(1)
+    return np.transpose(maxima, (2, 0, 1))
 
 
 def blocks_of(scales: Sequence[g.Scale]) -> np.ndarray:

@@ -11,7 +11,10 @@ from scipy import fft
 from solarseg_cli.errors import BadInputError
 
 LAGS, USUAL_LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24]), 7  # pixels; the last two are for a heavy blur
-FLAT, SMOOTH = 0.55, 3  # our choices of a variogram's slope in logarithms: on a plateau, and if nothing in it is sharp
+FLAT, SMOOTH = (
+    0.55,
+    5.5,
+)  # our choices of slopes: on a plateau; and of fourth differences, out of 8, with no white noise
 MOST_PIXELS = 1 << 16  # enough for a variance to 1 %
 LENGTHS = np.geomspace(0.3, 12, 190)  # pixels; steps of 2 %
 NUGGETS = np.array([0, 0.003, 0.01, 0.03, 0.06, *np.arange(0.1, 0.95, 0.05)])  # the share of the noise that is white
@@ -93,15 +96,17 @@ class Variogram:
             order, np.array([at(lag) if 2 * order * lag <= max(image.shape) else np.nan for lag in LAGS[:count]])
         )
 
-    def up_to_plateau(self) -> Self | None:
-        """Blurred noise levels off, and a scene goes on rising."""
+    @property
+    def slopes(self) -> np.ndarray:
+        """In logarithms, from each lag to the next."""
         with np.errstate(all="ignore"):
-            slopes = np.diff(np.log(self.values)) / np.diff(np.log(LAGS))
-        if slopes[USUAL_LAGS - 2] < FLAT:
-            return replace(self, values=self.values[:USUAL_LAGS])
-        # A plateau may also end where a smooth scene takes over, or start late.
-        flat = np.flatnonzero(slopes[: None if slopes[0] > SMOOTH else USUAL_LAGS - 1] < min(FLAT, slopes[0] / 2))
-        return replace(self, values=self.values[: max(flat[-1] + 2, 4)]) if len(flat) else None
+            return np.diff(np.log(self.values)) / np.diff(np.log(LAGS[: len(self.values)]))
+
+    def up_to_plateau(self, count: int) -> Self | None:
+        """If it rises and then levels off within so many lags. A smooth scene may take over after that."""
+        flat = np.flatnonzero(self.slopes[: count - 1] < FLAT)
+        rises = self.slopes[0] > 2 * FLAT
+        return replace(self, values=self.values[: max(flat[-1] + 2, 4)]) if rises and len(flat) else None
 
     def fit(self) -> tuple[float, Correlation]:
         """The variance and correlation that best match its logarithm."""
@@ -122,5 +127,11 @@ class Variogram:
 
 
 def of_noise_alone(image: np.ndarray) -> Variogram | None:
-    """Second differences ignore a tilt. Fourth ones are less steady, but ignore much of a smooth scene."""
-    return next(filter(None, (Variogram.of(image, order, len(LAGS)).up_to_plateau() for order in (2, 4))), None)
+    """Blurred noise levels off, and a scene goes on rising. Fourth differences ignore much of a smooth scene."""
+    second = Variogram.of(image, 2, len(LAGS))
+    if second.slopes[USUAL_LAGS - 2] < FLAT:
+        return replace(second, values=second.values[:USUAL_LAGS])
+    fourth = Variogram.of(image, 4)
+    # With any white noise in the image, a late plateau is that of a crowded scene.
+    count = len(LAGS) if fourth.slopes[0] > SMOOTH else USUAL_LAGS - 1
+    return second.up_to_plateau(count) or fourth.up_to_plateau(count)
