@@ -92,6 +92,7 @@ def test_a_time_is_fetched_and_the_mirror_is_not_recorded(archive):
     assert summary(*arguments, "--within", "4min")["band"] == 171
     assert not summary(*arguments)["written"]
     assert not {"base-url", "within"} & read_scalespace(Path("map.fits")).provenance.settings.keys()
+    assert "within" not in sizer("s3", "2014-01-01T00:00", band=171, bandwidths=2, within="4min").provenance.settings
 
 
 def test_the_coronal_hole_is_that_of_segment():

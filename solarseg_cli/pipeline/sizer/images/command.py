@@ -7,7 +7,6 @@ from typing import Any
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.outputs import MOVIE_SUFFIXES, Outputs
-from solarseg_cli.pipeline.sizer.images.options import UNRECORDED
 from solarseg_cli.pipeline.sizer.registry import Request
 from solarseg_cli.pipeline.sizer.runs import prepare, run_sizer
 from solarseg_cli.products.scalespace import read_scalespace
@@ -18,8 +17,6 @@ FRAMES_PER_S = 1.5
 def run_and_film(
     request: Request, output: str | None, *, plot: bool, overwrite: bool, protected: Sequence[Path]
 ) -> dict[str, Any]:
-    unrecorded = {option.name for option in UNRECORDED}
-    request = replace(request, settings={k: v for k, v in request.settings.items() if k not in unrecorded})
     if "movie" not in request.values:
         return run_sizer(request, output, plot=plot, overwrite=overwrite, protected=protected)
     movie = Path(request.values["movie"]).expanduser()

@@ -56,17 +56,20 @@ def own(name: str, text: str, metavar: str) -> Option:
     return Option(name, text, metavar=metavar, role="own")
 
 
+def _unrecorded(name: str, text: str, metavar: str) -> Option:
+    return own(name, text, metavar).but(recorded=False)
+
+
 # Where an image comes from is not part of the recipe, and a mirror's address may hold a password.
 ARCHIVE = (
-    own("source", "The archive for a time: synoptic, nrt or level1.  [default: synoptic, else nrt]", "NAME"),
-    own("within", "How far from a time its image may be.  [default: 10min]", "DURATION"),
-    own("data-dir", "Where downloads go.  [default: solarseg/data in the user's cache]", "PATH"),
-    own("deadline", "For each download, with its retries.  [default: 2min]", "DURATION"),
-    own("base-url", "A mirror of the synoptic archive.", "URL"),
-    own("jsoc-url", "A mirror of JSOC, for level1.", "URL"),
+    _unrecorded("source", "The archive for a time: synoptic, nrt or level1.  [default: synoptic, else nrt]", "NAME"),
+    _unrecorded("within", "How far from a time its image may be.  [default: 10min]", "DURATION"),
+    _unrecorded("data-dir", "Where downloads go.  [default: solarseg/data in the user's cache]", "PATH"),
+    _unrecorded("deadline", "For each download, with its retries.  [default: 2min]", "DURATION"),
+    _unrecorded("base-url", "A mirror of the synoptic archive.", "URL"),
+    _unrecorded("jsoc-url", "A mirror of JSOC, for level1.", "URL"),
 )
-MOVIE = own("movie", "Also write an animation through the scales, as .gif or .mp4.", "FILE")
-UNRECORDED = (*ARCHIVE, MOVIE)
+MOVIE = _unrecorded("movie", "Also write an animation through the scales, as .gif or .mp4.", "FILE")
 
 MASK = Option(
     "mask",
