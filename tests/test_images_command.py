@@ -330,6 +330,10 @@ def test_frames_more_than_a_month_apart_are_not_compared():
     refused(65, ["b.fits", "30 days", "sensitivity"], "sizer", "difference", "a.fits", "b.fits")
 
 
+def test_the_sample_stations_have_their_valley_and_their_peak_alone():
+    assert [one["kind"] for one in summary("scattered", CLOUDS / "stations.csv")["features"]] == ["valley", "peak"]
+
+
 def test_groups_of_a_table():
     assert summary("multinormal", CLOUDS / "labelled.csv", "--groups", "kind")["features"][0]["kind"] == "groups differ"
 

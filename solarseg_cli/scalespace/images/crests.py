@@ -84,11 +84,23 @@ def marks_of(shape: Shape, classes: np.ndarray, ground: Ground, first: int) -> n
     return marks.reshape(classes.shape)
 
 
+def _keep_regions(marks: np.ndarray, inside: np.ndarray, seeds: np.ndarray, mark: int) -> None:
+    """The connected regions of ``inside`` get the mark if they hold a seed, and otherwise none."""
+    if not len(cells := np.flatnonzero(inside)):
+        return
+    count, labels = cv2.connectedComponents(inside.view(np.uint8))
+    owners = labels.ravel()[cells]
+    seeded = np.bincount(owners[seeds.ravel()[cells]], minlength=count)
+    marks.reshape(-1)[cells] = np.where(seeded[owners], mark, 0)
+
+
 def settle_hollows(marks: np.ndarray) -> None:
     """The foot of anything bright is convex too. A region is a hole only if the smooth has a minimum in it."""
-    if not len(cells := np.flatnonzero(convex := (marks == -1) | (marks == HOLLOW))):
-        return
-    count, labels = cv2.connectedComponents(convex.view(np.uint8))
-    owners = labels.ravel()[cells]
-    minima = np.bincount(owners[marks.ravel()[cells] == -1], minlength=count)
-    marks.reshape(-1)[cells] = np.where(minima[owners], -1, 0)
+    minima = marks == -1
+    _keep_regions(marks, minima | (marks == HOLLOW), minima, -1)
+
+
+def drop_echoes(marks: np.ndarray, echoes: np.ndarray) -> None:
+    """The regions that consist of nothing else."""
+    for mark in KINDS:
+        _keep_regions(marks, marks == mark, ~echoes, mark)

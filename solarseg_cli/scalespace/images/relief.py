@@ -63,19 +63,19 @@ class Relief(Layers):
         usable: np.ndarray,
         *,
         witness: np.ndarray | None = None,
-        unlisted: np.ndarray | None = None,
+        echoes: np.ndarray | None = None,
     ) -> None:
         """``shape_of`` gives any rows of the lattice that ``smooth`` and ``usable`` are on.
 
-        The keywords are for a smoother that rings: see ``Ground``, and the cells that make no feature.
+        The keywords are for a smoother that rings: see ``Ground``, and the cells that may be only its ringing.
         """
         width, unit = float(self.widths[row]), self.canvas.unit
         ground = crests.Ground(smooth, witness, self.canvas.shape[0] / len(smooth) / width)
         found = self._survey(row, ground, shape_of, self.canvas.counted(usable))
         self.set_classes(row, found["classes"], usable)
         self.store("direction", row, found["direction"])
-        if unlisted is not None:
-            found["marks"][unlisted] = 0
+        if echoes is not None:
+            crests.drop_echoes(found["marks"], echoes)
 
         def measure(cells: np.ndarray, mark: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             strength, sd, level = (one.ravel()[cells] for one in (found["statistic"], found["sd"], smooth))

@@ -134,7 +134,7 @@ def scattered(
     for row, (smooth, s) in enumerate(fits):
         dy, dx, dyy, dxy, dxx, wald = map(spread, (s.dy, s.dx, s.dyy, s.dxy, s.dxx, s.wald))
         shape = Shape(dy, dx, dyy, dxy, dxx, wald, spread(s.sd, 1))
-        relief.add(row, spread(smooth / noise, np.nan), shape.rows, tested, unlisted=_echoes(shape, float(widths[row])))
+        relief.add(row, spread(smooth / noise, np.nan), shape.rows, tested, echoes=_echoes(shape, float(widths[row])))
     estimated = "constant" if math.isfinite(dof) else "local"
     info = {"noise": "given" if errors else estimated if family == "gaussian" else family, "knots": len(knots)}
     picture = spread(fits[0][0] / noise, np.nan)
