@@ -104,8 +104,8 @@ def test_missing_rows_are_counted_and_order_does_not_matter():
 
 def test_correlated_residuals_are_pointed_out():
     red = np.convolve(np.random.default_rng(0).normal(size=450), 0.8 ** np.arange(51), "valid")
-    assert "look correlated" in cli("sizer", "knots", write("red.csv", y=red)).stdout
-    assert "look correlated" not in cli("sizer", "knots", FLARE).stdout
+    assert "are correlated" in cli("sizer", "knots", write("red.csv", y=red)).stdout
+    assert "are correlated" not in cli("sizer", "knots", FLARE).stdout
 
 
 def test_a_file_name_that_is_not_utf8_is_drawn():

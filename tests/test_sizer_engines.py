@@ -12,7 +12,7 @@ from scipy.interpolate import make_smoothing_spline
 from solarseg_cli import scalespace as ss
 from solarseg_cli.scalespace import credibility, noise, thresholds
 from solarseg_cli.scalespace.binning import bin_pairs
-from solarseg_cli.scalespace.curves.steps import best_steps
+from solarseg_cli.scalespace.curves.partitions import best_steps
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import make_plan
 from solarseg_cli.scalespace.linear import LocalPolynomial, invert

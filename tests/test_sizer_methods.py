@@ -1,5 +1,6 @@
 """What each method for curves promises, beyond the rates that test_sizer_calibration.py checks."""
 
+import re
 import tracemalloc
 from functools import partial
 
@@ -189,8 +190,21 @@ def test_overdispersion_is_estimated():
     counts = np.random.default_rng(0).negative_binomial(5, 0.2, 401)
     found = ss.likelihood(T, counts, overdispersed=True)
     assert found.info["noise_parameters"]["dispersion"] == pytest.approx(5, rel=0.2)
-    assert ss.likelihood(T, counts).flagged.any()
+    assert ss.likelihood(T, counts).info["noise_parameters"] == found.info["noise_parameters"]
+    assert ss.likelihood(T, counts, dispersion=1).flagged.sum() > 100
     assert not found.flagged.any()
+    steep = np.random.default_rng(0).poisson(1e4 * (1 + 20 * BUMP))
+    assert ss.likelihood(T, steep).info["noise_parameters"]["dispersion"] < 1.5
+
+
+@pytest.mark.parametrize("name", ["spline", "robust", "quantile", "causal", "mutagram", "regressogram", "varying"])
+def test_correlation_is_allowed_for_unless_the_noise_is_named(name):
+    walk = noise().cumsum()
+    analyse = OF_PAIRS[name] if name != "varying" else partial(ss.varying, covariates=noise(1), **SMALL)
+    found = analyse(T, walk)
+    assert not found.flagged.any()
+    (named,) = re.findall(r"--noise (\S+) takes them as independent", " ".join(found.info["remarks"]))
+    assert analyse(T, walk, noise=named).flagged.any()
 
 
 @pytest.mark.parametrize("robust", [False, True])

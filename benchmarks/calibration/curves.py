@@ -3,9 +3,9 @@
 from functools import partial
 
 import numpy as np
-from scipy.signal import lfilter
 
 from calibration import Case, has
+from calibration.timeseries import RED_LIMIT, ar, power_law
 from solarseg_cli import scalespace as ss
 
 T = np.arange(401.0)
@@ -82,7 +82,53 @@ def sines(x, y, random, shift=0, **options):
 
 
 def red(random):
-    return lfilter([0.51**0.5], [1, -0.7], noise(random, 451))[50:]
+    return ar(random, 401)
+
+
+def in_red_noise(method, analyse):
+    """``analyse`` is as for ``nulls``."""
+    return [
+        Case(method, words, lambda r, own=own: analyse(T, own(r, 401), r).flagged.any(), False, RED_LIMIT, quick)
+        for words, own, quick in (("AR(1) noise of 0.7", ar, 4), ("power law 2", power_law, 0))
+    ]
+
+
+def gaussian(centre, width, x=T):
+    return np.exp(-(((x - centre) / width) ** 2) / 2)
+
+
+def ringing(method, function):
+    return [
+        Case(
+            method,
+            "spike of 100 sd: another feature",
+            lambda r: others(function(T, 100 * gaussian(190, 3) + noise(r))),
+            quick=3,
+        ),
+        Case(
+            method,
+            "step of 30 sd: a fall",
+            lambda r: (function(T, 30 * (T > 170) + noise(r)).classes == -1).any(),
+            quick=0,
+        ),
+    ]
+
+
+def others(found):
+    return len(found.features["kind"]) > 1
+
+
+def two_bumps(random, count, width):
+    x = T[:count]
+    return ss.regression(x, 10 * sum(gaussian(at * count, width, x) for at in (0.3, 0.7)) + noise(random, count))
+
+
+def on_other_x(random, **options):
+    return ss.compare([(x, 5 * np.sin(x / 40) + noise(random)) for x in (T, UNEVEN)], **options)
+
+
+def red_pair(**options):
+    return lambda x, y, random: ss.compare([(x, y), (x, red(random))], **options)
 
 
 def any_flag(found):
@@ -104,6 +150,15 @@ CASES = [
     null("regression", "long tails (t, 3 dof)", lambda r: ss.regression(T, r.standard_t(3, 401))),
     null("regression", "20 points", lambda r: ss.regression(T[:20], noise(r, 20))),
     bump("regression", ss.regression),
+    *(
+        planted(
+            "regression",
+            f"two bumps of 10 sd and width {width} in {count} points",
+            partial(two_bumps, count=count, width=width),
+            lambda found: (found.features["kind"] == "peak").sum() == 2,
+        )
+        for count, width in ((80, 3), (150, 5))
+    ),
     *nulls("regression --derivative 2", plain(ss.regression, derivative=2), mean=lambda x: 0.3 * x),
     planted(
         "regression --derivative 2",
@@ -125,6 +180,8 @@ CASES = [
         lambda found: has(found, "peak", -2, 1) and has(found, "peak", 2, 1),
     ),
     *nulls("spline", plain(ss.spline)),
+    *in_red_noise("spline", plain(ss.spline)),
+    *ringing("spline", ss.spline),
     bump("spline", ss.spline),
     *nulls("jump", plain(ss.jump)),
     Case(
@@ -132,8 +189,22 @@ CASES = [
         "ramp of 6 over 80: a jump",
         lambda r: len(ss.jump(T, 6 * np.clip((T - 160) / 80, 0, 1) + noise(r)).features["kind"]),
     ),
+    Case(
+        "jump",
+        "bump of 20 sd and width 6: a jump",
+        lambda r: len(ss.jump(T, 20 * gaussian(200, 6) + noise(r)).features["kind"]),
+        quick=5,
+    ),
+    *in_red_noise("jump", plain(ss.jump)),
+    planted(
+        "jump",
+        "step of 8 in AR(1) noise of 0.7",
+        lambda r: ss.jump(T, 8 * (T >= 200) + red(r)),
+        lambda f: has(f, "jump", 199.5, 2),
+    ),
     planted("jump", "step of 6", lambda r: ss.jump(T, 6 * (T >= 200) + noise(r)), lambda f: has(f, "jump", 199.5, 2)),
     *nulls("mutagram", plain(ss.mutagram), mean=lambda x: 0.1 * x),
+    *in_red_noise("mutagram", plain(ss.mutagram)),
     planted(
         "mutagram",
         "slope 0.1, then 0.3",
@@ -143,6 +214,13 @@ CASES = [
     *nulls("causal", plain(ss.causal)),
     null("causal", "4000 points of white noise", lambda r: ss.causal(np.arange(4000), noise(r, 4000)), 5),
     null("causal", "1000 events at a steady rate", lambda r: ss.causal(r.random(1000)), 5),
+    *in_red_noise("causal", plain(ss.causal)),
+    planted(
+        "causal",
+        "step of 6 in AR(1) noise of 0.7, within 15",
+        lambda r: ss.causal(T, 6 * (T >= 200) + red(r)),
+        early_alarm,
+    ),
     planted("causal", "step of 3, within 15", lambda r: ss.causal(T, 3 * (T >= 200) + noise(r)), early_alarm),
     null(
         "survival --target hazard",
@@ -164,8 +242,10 @@ CASES = [
     ),
     *nulls("robust", plain(ss.robust)),
     null("robust", "5 % spikes of 30", lambda r: ss.robust(T, noise(r) + spikes(r))),
+    *in_red_noise("robust", plain(ss.robust)),
     planted("robust", "bump of 2 sd, 5 % spikes", lambda r: ss.robust(T, BUMP + noise(r) + spikes(r)), peak),
     *nulls("quantile", plain(ss.quantile), 6, changing=False),
+    *in_red_noise("quantile", plain(ss.quantile)),
     null(
         "quantile --tau 0.5", "sd 3 in the middle quarter", lambda r: ss.quantile(T, NOISY_MIDDLE * noise(r), tau=0.5)
     ),
@@ -186,8 +266,16 @@ CASES = [
         "likelihood --family binomial", "chance 0.3", lambda r: ss.likelihood(T, r.random(401) < 0.3, family="binomial")
     ),
     null("likelihood --family gamma", "chi-squared, 1 dof", lambda r: ss.likelihood(T, noise(r) ** 2, family="gamma")),
+    null(
+        "likelihood", "counts of mean 20 and variance 100", lambda r: ss.likelihood(T, r.negative_binomial(5, 0.2, 401))
+    ),
+    null(
+        "likelihood", "counts of mean 20 and variance 25", lambda r: ss.likelihood(T, r.negative_binomial(80, 0.8, 401))
+    ),
+    *in_red_noise("likelihood --family gamma", lambda x, y, r: ss.likelihood(x, np.exp(y / 3), family="gamma")),
     planted("likelihood", "bump from 2 to 6 counts", lambda r: ss.likelihood(T, r.poisson(2 + 2 * BUMP)), peak),
     *nulls("variance", plain(ss.variance), 6, changing=False),
+    null("variance", "long tails (t, 4 dof)", lambda r: ss.variance(T, r.standard_t(4, 401)), 6),
     null("variance --pilots 2,8", "bump of 2 sd", lambda r: ss.variance(T, BUMP + noise(r), pilots=(2, 8)), 6),
     planted(
         "variance",
@@ -196,6 +284,7 @@ CASES = [
         lambda f: has(f, "peak", 200, 50),
     ),
     *nulls("varying", coefficients),
+    *in_red_noise("varying", coefficients),
     planted("varying", "coefficient with a bump of 3", lambda r: coefficients(T, noise(r), r, 1.5 * BUMP), peak),
     null(
         "varying --robust",
@@ -220,6 +309,16 @@ CASES = [
     planted("additive --test interaction", "2xy added", lambda r: surface(r, "interaction", mixed=2), any_flag),
     *nulls("compare", sines),
     null("compare", "AR(1) noise of 0.7", lambda r: ss.compare([(T, red(r)), (T, red(r))]), 4),
+    null("compare", "one sine of 5 sd, on even and uneven x", on_other_x, 4),
+    null("compare --mode trend", "one sine of 5 sd, on even and uneven x", partial(on_other_x, mode="trend"), 4),
+    in_red_noise("compare --mode residual-series", red_pair(mode="residual-series"))[0],
+    in_red_noise("compare --bayes", red_pair(bayes=True, resamples=500))[0],
+    planted(
+        "compare",
+        "offset of 1, on even and uneven x",
+        lambda r: ss.compare([(T, np.sin(T / 40) + noise(r)), (UNEVEN, np.sin(UNEVEN / 40) + 1 + noise(r))]),
+        lambda f: (f.classes == 1).any(),
+    ),
     *nulls("compare --mode trend", partial(sines, mode="trend", shift=1)),
     *nulls("compare --mode anova", partial(sines, mode="anova")),
     nulls("compare --mode residuals", partial(sines, mode="residuals"), 4)[2],
@@ -246,6 +345,7 @@ CASES = [
         4,
     ),
     *nulls("circular --y", angles, 4),
+    *in_red_noise("circular --y", angles),
     planted(
         "circular",
         "500 von Mises about 0",
@@ -256,6 +356,8 @@ CASES = [
         ),
     ),
     *nulls("bsizer", plain(ss.bsizer), 4),
+    *in_red_noise("bsizer", plain(ss.bsizer)),
+    *ringing("bsizer", ss.bsizer),
     planted(
         "bsizer",
         "a sine in 15 points, sd 0.05",
@@ -263,6 +365,14 @@ CASES = [
         lambda found: {1, -1} <= set(found.classes[0]),
     ),
     *nulls("posterior", plain(ss.posterior), 4),
+    *in_red_noise("posterior", plain(ss.posterior)),
+    *ringing("posterior", ss.posterior),
+    Case(
+        "posterior --blur 7",
+        "one spike, sd 0.001: another feature",
+        lambda r: others(ss.posterior(T, gaussian(194, 7) + 0.001 * noise(r), blur=7)),
+        quick=3,
+    ),
     null("posterior --prior rw1", "white noise", lambda r: ss.posterior(T, noise(r), prior="rw1"), 4),
     planted(
         "posterior --blur 7",
@@ -271,6 +381,13 @@ CASES = [
         lambda found: has(found, "peak", 194, 3) and has(found, "peak", 206, 3),
     ),
     *nulls("regressogram", plain(ss.regressogram), 40),
+    null(
+        "regressogram",
+        "4000 points, errors given",
+        lambda r: ss.regressogram(np.arange(4000), noise(r, 4000), error=np.ones(4000)),
+        0,
+    ),
+    *in_red_noise("regressogram", plain(ss.regressogram)),
     planted(
         "regressogram",
         "levels 0, 3, 1",
@@ -278,6 +395,8 @@ CASES = [
         lambda found: has(found, "jump", 129.5, 3) and has(found, "jump", 269.5, 3),
     ),
     *nulls("knots", plain(ss.knots)),
+    *in_red_noise("knots", plain(ss.knots)),
+    *ringing("knots", ss.knots),
     planted(
         "knots",
         "flat, then rising by 4",

@@ -131,6 +131,10 @@ def uneven_regression(random):
     return regression(kept, lfilter([1], [1, -0.994], white(random, 21_000))[1000:][kept]).flagged.any()
 
 
+def crowded_regression(random):
+    return regression(np.sort(random.gamma(3, size=400)), ar(random, phi=0.9)).flagged.any()
+
+
 def alarm_in_a_tenth(noise, random):
     """Whether there is an alarm in 1000 samples, if one is allowed in 10,000. That should be so 9.5 % of the time."""
     watched = on(ts.watch, noise(random, 3100), false_alarm=10_000, first=2048)
@@ -225,6 +229,7 @@ CASES = [
     ),
     *red_nulls("regression", regression, (0.1, 0.2, 0.5, 0.9), (1, 2), (400,)),
     Case("regression", "red noise at random times", uneven_regression, False, RED_LIMIT, 4),
+    Case("regression", "AR(1) 0.9 at times of very uneven density", crowded_regression, False, RED_LIMIT, 4),
     null("dependent --hurst 0.8 --sd 1", ts.dependent, "fGn 0.8", fgn, **STATED),
     planted(
         "dependent --hurst 0.8 --sd 1",

@@ -15,6 +15,14 @@ REACH = 6  # bandwidths, beyond which the Gaussian is under 2e-8
 STEEP = 0.1  # our choice: a trend that climbs this many residual deviations in a bin is binned along its line
 
 
+def running(values: np.ndarray) -> np.ndarray:
+    """Sums of the first 0, 1, ... n values."""
+    sums = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+    sums[..., 0] = 0
+    np.cumsum(values, axis=-1, out=sums[..., 1:])
+    return sums
+
+
 @dataclass(frozen=True)
 class Lattice:
     """Evenly spaced nodes. ``window`` picks the map's locations out of them."""

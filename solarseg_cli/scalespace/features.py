@@ -24,6 +24,7 @@ class Sighting:
     last: int
     at: float
     strength: float
+    size: float = 0.0  # of a step or a kink
     paired: bool = False  # for a slope: it is the flank of a peak or a trough
 
 
@@ -94,15 +95,26 @@ def _whole(region: list[Sighting]) -> list[Sighting]:
     return [Sighting(best.kind, end.row, first, last, best.at, strength) for end in (region[0], region[-1])]
 
 
-def chain_table(chains: Iterable[list[Sighting]], places: np.ndarray, scales: np.ndarray) -> Columns:
+def placing(chain: list[Sighting]) -> Sighting:
     """A feature is placed by one of its finer rows: the finest is noisy, and the coarse ones drift."""
+    return chain[len(chain) // 5]
+
+
+def chain_table(chains: Iterable[list[Sighting]], places: np.ndarray, scales: np.ndarray) -> Columns:
     rows, cells = [], np.arange(len(places))
     for chain in chains:
         strength = max(one.strength for one in chain)
-        best = chain[len(chain) // 5]
+        best = placing(chain)
         at, start, end = np.interp([best.at, best.first, best.last], cells, places)
         rows.append((best.kind, at, start, end, scales[chain[0].row], scales[chain[-1].row], strength))
     return feature_table(rows)
+
+
+def change_table(sightings: Iterable[Sighting], kind: str, places: np.ndarray, scales: np.ndarray) -> Columns:
+    """For abrupt changes of one kind, which have a size."""
+    chains = sorted(link(sightings), key=lambda chain: placing(chain).at)
+    sizes = np.array([placing(chain).size for chain in chains], float)
+    return chain_table(chains, places, scales) | {"kind": np.full(len(chains), kind), "size": sizes}
 
 
 def _turning_or_alone(runs: list[list[Sighting]], classes: np.ndarray, slope: np.ndarray) -> list[list[Sighting]]:
@@ -133,3 +145,8 @@ def find_features(found: ScaleSpace) -> ScaleSpace:
         middle = np.floor((table["position"] - found.location[0]) / period + 1e-9) == 0
         table = {name: column[middle] for name, column in table.items()}
     return replace(found, features=table)
+
+
+def withdrawn(found: ScaleSpace, doubtful: np.ndarray) -> ScaleSpace:
+    """With any flags in those cells undecided, and the features that remain."""
+    return find_features(replace(found, classes=np.where(found.flagged & doubtful, np.int8(UNDECIDED), found.classes)))

@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.thresholds import RULES
 
@@ -52,7 +52,7 @@ class Plan:
 
 
 def _bandwidths(given: ArrayLike) -> np.ndarray:
-    widths = np.unique(np.asarray(given, float))
+    widths = np.unique(checks.numbers("bandwidths", given))
     if not (0 < len(widths) <= MAX_SCALES and widths[0] > 0 and np.isfinite(widths[-1])):
         raise UsageError(f"bandwidths must be 1 to {MAX_SCALES} positive numbers")
     return widths
@@ -63,7 +63,9 @@ def _default_grid(low: float, high: float, widths: np.ndarray | None, most: int)
     count = LOCATIONS if widths is None else max(LOCATIONS, math.ceil(min(2 * (high - low) / widths[0], most)) + 1)
     if widths is not None and count > most:
         least = 2 * (high - low) / (most - 1)
-        raise UsageError(f"the bandwidth {widths[0]:g} is too narrow: the least over this range of x is {least:.3g}")
+        raise checks.LengthError(
+            "the bandwidth {} is too narrow: the least over this range of x is {}", widths[0], float(f"{least:.3g}")
+        )
     return low, high, count
 
 
@@ -91,15 +93,15 @@ def make_plan(x: np.ndarray, rule: str = "global", most: int = MAX_LOCATIONS, /,
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     low, high, given = float(x.min()), float(x.max()), options.get("bandwidths")
     widths = None if given is None else _bandwidths(given)
-    start, stop, count = options.get("grid") or _default_grid(low, high, widths, most)
+    start, stop, count = checks.numbers("the grid", options.get("grid") or _default_grid(low, high, widths, most))
     if not (start < stop and math.isfinite(stop - start) and 3 <= count <= most):
         raise UsageError(f"the grid needs a start below its stop, and 3 to {most:,} points")
     if start > high or stop < low:
-        raise BadInputError(f"the grid, {start:g} to {stop:g}, misses the data, which run from {low:g} to {high:g}")
+        raise checks.PlacedError("the grid, {} to {}, misses the data, which run from {} to {}", start, stop, low, high)
     if widths is None:
         widths = np.unique(np.geomspace(2 * (stop - start) / (count - 1), stop - start, SCALES))
     if count * len(widths) > MAX_CELLS:
-        raise UsageError(f"{len(widths)} bandwidths by {count:,} points is past the limit of {MAX_CELLS:,} cells")
+        raise UsageError(f"{len(widths)} bandwidths by {count:,.0f} points is past the limit of {MAX_CELLS:,} cells")
     significance, rule = options.get("significance", 0.05), options.get("threshold") or rule
     checks.share("significance", significance)
     checks.one_of("threshold", rule, RULES)

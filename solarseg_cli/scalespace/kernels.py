@@ -9,11 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial import hermite_e, polynomial
 from scipy import fft
 
-from solarseg_cli.scalespace import thresholds
 from solarseg_cli.scalespace.binning import Lattice
 from solarseg_cli.scalespace.grids import Plan
 from solarseg_cli.scalespace.linear import FFT_ERROR, Gaussians
-from solarseg_cli.scalespace.maps import judged_map, null_maxima, standardised
+from solarseg_cli.scalespace.maps import gaussian_multiplicity, judged_map, null_maxima, standardised
 from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, ScaleSpace
 
 ROOT_2PI = math.sqrt(2 * math.pi)
@@ -109,11 +108,14 @@ def kernel_map(
         centred = noise - sums * noise.sum(axis=-1, keepdims=True) / sums.sum()
         return standardised(kernel.sums(centred, derivative) / points, sd, usable)
 
-    multiplicity = thresholds.Multiplicity(
-        thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), derivative),
-        thresholds.block_tests(points, ess, usable),
-        null_maxima(plan, resampled),
-        null_maxima(plan, simulated),
+    multiplicity = gaussian_multiplicity(
+        plan,
+        points,
+        ess,
+        usable,
+        derivative,
+        bootstrap=null_maxima(plan, resampled),
+        simulate=null_maxima(plan, simulated),
     )
     info = {"points": points, "derivative": derivative, "noise": "sampling", **(info or {})}
     parts |= {"smooth": np.maximum(kernel.sums(sums, 0) / points, 0), "ess": ess, "legend": BY_DERIVATIVE[derivative]}

@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from solarseg_cli.scalespace.binning import Binned, Lattice
+from solarseg_cli.scalespace.binning import Binned, Lattice, bin_pairs
+from solarseg_cli.scalespace.grids import Plan
 
 FFT_ERROR = 1e-13  # of a convolution, relative to its largest possible value
 
@@ -160,6 +161,11 @@ class LocalPolynomial:
         u = (nodes - self.at_grid(nodes)[:, None]) * (self.data.lattice.step / self.bandwidths[row])
         terms = self.at_grid(self._polynomial[:, row])[:, :, None]
         return np.polynomial.polynomial.polyval(u, terms, tensor=False) * gaussian(u, self.side)
+
+
+def design_of(x: np.ndarray, plan: Plan, derivative: int = 1) -> LocalPolynomial:
+    """For its weights, which depend on x alone."""
+    return LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths, derivative)
 
 
 def spread_of(weights: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """From an estimate and its noise to a finished map: the step that the methods for curves share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import Plan
 from solarseg_cli.scalespace.linear import LocalPolynomial
 from solarseg_cli.scalespace.noise import Draw, NoiseModel
-from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, SLOPE, Axis, Columns, ScaleSpace, signs
+from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, SLOPE, Axis, Columns, ScaleSpace, signs, stack
 from solarseg_cli.scalespace.thresholds import Multiplicity
 from solarseg_cli.threads import spans
 
@@ -31,9 +31,9 @@ def standardised(estimate: np.ndarray, sd: np.ndarray, usable: np.ndarray) -> np
     return np.divide(estimate, sd, out=np.zeros(np.broadcast(estimate, sd).shape), where=usable & (sd > 0))
 
 
-def per_deviation(sd: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """The factor that standardises."""
-    return standardised(np.ones(1), sd, usable)
+def reciprocal(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Likewise."""
+    return standardised(np.ones(1), values, usable)
 
 
 def null_maxima(plan: Plan, statistics: Draw) -> Callable[[], np.ndarray]:
@@ -45,6 +45,14 @@ def null_maxima(plan: Plan, statistics: Draw) -> Callable[[], np.ndarray]:
         return np.concatenate([np.maximum(maps.max(axis=-1), -maps.min(axis=-1)) for maps in batches], dtype=float)
 
     return maxima
+
+
+def gaussian_multiplicity(
+    plan: Plan, points: float, ess: np.ndarray, usable: np.ndarray, derivative: int = 1, **others: Any
+) -> Multiplicity:
+    """Of a Gaussian smooth of independent points. ``others`` are its further fields."""
+    tests = thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), derivative)
+    return Multiplicity(tests, thresholds.block_tests(points, ess, usable), **others)
 
 
 def judged_map(
@@ -80,6 +88,12 @@ def judged_map(
     return find_features(found)
 
 
+def stacked(maps: Sequence[ScaleSpace], axis: Axis, plan: Plan) -> ScaleSpace:
+    """Maps that shared the plan's significance, with each of their remarks once."""
+    remarks = dict.fromkeys(remark for one in maps for remark in one.info.get("remarks", ()))
+    return stack(maps, axis).noting(significance=plan.significance, remarks=list(remarks))
+
+
 def polynomial_map(
     method: str, x: np.ndarray, y: np.ndarray, plan: Plan, noise: NoiseModel, derivative: int = 1
 ) -> ScaleSpace:
@@ -95,7 +109,7 @@ def polynomial_map(
         return random.choice([-1.0, 1.0], (count, 1, data.lattice.size)) * residuals
 
     def maxima(draw: Draw) -> Callable[[], np.ndarray]:
-        return null_maxima(plan, lambda random, count: fit.apply(draw(random, count), per_deviation(sd, usable)))
+        return null_maxima(plan, lambda random, count: fit.apply(draw(random, count), reciprocal(sd, usable)))
 
     if spread.correlation is None:
         tests, bootstrap = thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), derivative), flipped

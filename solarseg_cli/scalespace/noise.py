@@ -1,7 +1,7 @@
 """Noise models for engine L. A model is a function from a fit to the ``Spread`` of its estimate."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,7 @@ def local(fit: LocalPolynomial) -> Spread:
     variance = pooled(data, fit.bandwidths, squares, fit.residual_share)
     smooth = independent(fit, variance * data.counts, "local")
     own = fit.variance(squares / np.maximum(fit.residual_share, 0.1))
-    return Spread(np.maximum(smooth.variance, own), smooth.draw, smooth.info)
+    return replace(smooth, variance=np.maximum(smooth.variance, own))
 
 
 def local_fit(fit: LocalPolynomial) -> Spread:
@@ -87,7 +87,7 @@ def local_fit(fit: LocalPolynomial) -> Spread:
 def constant(fit: LocalPolynomial) -> Spread:
     sd = difference_sd(fit.data.x, fit.data.y)
     spread = independent(fit, max(sd**2, fit.data.rounding) * fit.data.counts, "constant", sd=sd)
-    return Spread(spread.variance, spread.draw, spread.info, MAD_EFFICIENCY * len(fit.data.x))
+    return replace(spread, dof=MAD_EFFICIENCY * len(fit.data.x))
 
 
 def given(error: np.ndarray) -> NoiseModel:
@@ -106,11 +106,16 @@ def poisson(gain: float = 1.0, read_noise: float = 0.0) -> NoiseModel:
     return model
 
 
-def named(name: str | None, error: np.ndarray | None, gain: float = 1.0, read_noise: float = 0.0) -> NoiseModel:
-    """By default ``given`` if there are errors, and otherwise ``local``."""
-    name = name or ("local" if error is None else "given")
-    if (name == "given") != (error is not None):
-        raise UsageError("the noise model 'given' and a column of errors go together: give both or neither")
-    models = {"local": local, "local-fit": local_fit, "constant": constant, "poisson": poisson(gain, read_noise)}
+def model_name(name: str | None, models: Sequence[str], has_errors: bool) -> str:
+    """By default ``given`` if there are errors, and otherwise the first of the method's other models."""
+    name = name or ("given" if has_errors else models[0])
     checks.one_of("noise", name, [*models, "given"])
+    if (name == "given") != has_errors:
+        raise UsageError("the noise model 'given' and a column of errors go together: give both or neither")
+    return name
+
+
+def named(name: str | None, error: np.ndarray | None, gain: float = 1.0, read_noise: float = 0.0) -> NoiseModel:
+    models = {"local": local, "local-fit": local_fit, "constant": constant, "poisson": poisson(gain, read_noise)}
+    name = model_name(name, list(models), error is not None)
     return models[name] if error is None else given(error)

@@ -1,5 +1,6 @@
 """Engine P: with the roughness penalty diagonal, a smoother or a posterior is a multiplier of coefficients."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,10 +8,21 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize_scalar
 
+from solarseg_cli.errors import BadInputError
+
+NEGLIGIBLE = 1e-5  # of a multiplier
+
 
 def shrinkage(roughness: np.ndarray, penalty: np.ndarray | float) -> np.ndarray:
     """The multipliers of the smoother (I + penalty Q)⁻¹, as (penalty..., coefficient)."""
     return 1 / (1 + np.multiply.outer(penalty, roughness))
+
+
+def weighted(shapes: np.ndarray, multipliers: np.ndarray) -> Iterator[np.ndarray]:
+    """(place, coefficient) times each row of falling multipliers, without the coefficients that it removes."""
+    for row in multipliers:
+        kept = np.count_nonzero(row > NEGLIGIBLE * row[0])
+        yield shapes[:, :kept] * row[:kept]
 
 
 class SplineBasis:
@@ -20,6 +32,8 @@ class SplineBasis:
     """
 
     def __init__(self, knots: np.ndarray, counts: np.ndarray) -> None:
+        if len(knots) < 4:
+            raise BadInputError(f"x has {len(knots)} distinct values, and a spline needs 4")
         self.knots, self.counts = knots, counts
         span, root = knots[-1] - knots[0], np.sqrt(counts)[:, None]
         u = (knots - knots[0]) / span

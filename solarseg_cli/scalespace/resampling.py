@@ -8,7 +8,7 @@ import numpy as np
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace.grids import Plan
-from solarseg_cli.scalespace.maps import judged_map, per_deviation, standardised
+from solarseg_cli.scalespace.maps import judged_map, reciprocal, standardised
 from solarseg_cli.scalespace.result import ScaleSpace
 from solarseg_cli.scalespace.thresholds import Multiplicity
 
@@ -60,7 +60,7 @@ class Resampled:
         mean = replicates.mean(axis=-1)
         replicates -= mean[..., None]
         sd = np.sqrt(np.einsum("...i,...i->...", replicates, replicates) / replicates.shape[-1])
-        replicates *= per_deviation(sd, usable)[..., None]
+        replicates *= reciprocal(sd, usable)[..., None]
         maxima = np.abs(replicates, out=replicates).max(axis=1).T
         sd = np.maximum(sd, floor)
         return cls(estimate.copy(), sd, standardised(estimate - mean, sd, usable), usable, maxima)

@@ -3,27 +3,35 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.noise import MAD_EFFICIENCY, MAD_TO_SD, difference_sd, order_of
+from solarseg_cli.scalespace.noise import MAD_EFFICIENCY, MAD_TO_SD, difference_sd, model_name, order_of
 
-MODELS = ("local-robust", "constant", "given")
 WINDOW_POINTS = 60  # our choice: the variance is then good to a quarter, and the largest of three makes up for that
 CLIP_SD = 4.0  # Gaussian noise loses 0.01 % of its variance
 CLIPPED_SHARE = 0.1  # of a window: jumps and spikes are rarer, and anything commoner is noise
 
 
-def ordered(x: ArrayLike, y: ArrayLike, *others: ArrayLike | None, least: int = checks.MIN_POINTS) -> list[np.ndarray]:
+def ordered(
+    x: ArrayLike, y: ArrayLike, *others: ArrayLike | None, least: int = checks.MIN_POINTS, most: float = np.inf
+) -> list[np.ndarray]:
     """The complete rows, by x. Of ``others``, those that are given."""
     columns = checks.complete(x, y, *(one for one in others if one is not None), least=least)
+    if len(columns[0]) > most:
+        raise BadInputError(f"{len(columns[0]):,} points; this method takes {most:,}, and regression any number")
     order = order_of(*columns[:2])
     return [column[order] for column in columns]
 
 
+def left_shares(x: np.ndarray) -> np.ndarray:
+    """The weight of each inner point's left neighbour, in the line through both."""
+    span = x[2:] - x[:-2]
+    return np.divide(x[2:] - x[1:-1], span, out=np.full(len(span), 0.5), where=span > 0)
+
+
 def pseudo_residuals(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Of each inner point from the line through its neighbours, scaled to the noise (Gasser et al. 1986)."""
-    span = x[2:] - x[:-2]
-    left = np.divide(x[2:] - x[1:-1], span, out=np.full(len(span), 0.5), where=span > 0)
+    left = left_shares(x)
     return (left * (y[:-2] - y[1:-1]) + (1 - left) * (y[2:] - y[1:-1])) / np.sqrt(1 + left**2 + (1 - left) ** 2)
 
 
@@ -40,24 +48,26 @@ def rounding(y: np.ndarray) -> float:
     return float(1e-20 * np.var(y) + (1e-14 * np.abs(y).max()) ** 2 + 1e-200)
 
 
-def robust_variances(residuals: np.ndarray, floor: float) -> np.ndarray:
-    """Local mean squares, in which a lone jump or spike counts as no more than a large residual."""
+def clipped_squares(residuals: np.ndarray) -> np.ndarray:
+    """In which a lone jump or spike counts as no more than a large residual."""
     from scipy.ndimage import median_filter
 
     typical = MAD_TO_SD * median_filter(np.abs(residuals), 21, mode="mirror")
     # Counts and rounded values can have a median of zero.
     typical = np.maximum(typical, 0.5 * np.quantile(np.abs(residuals), 1 - CLIPPED_SHARE / 2) * (typical == 0))
-    variances = largest_mean(np.minimum(residuals**2, (CLIP_SD * typical) ** 2))
+    return np.minimum(residuals**2, (CLIP_SD * typical) ** 2)
+
+
+def robust_variances(residuals: np.ndarray, floor: float) -> np.ndarray:
+    """Local means of those."""
+    variances = largest_mean(clipped_squares(residuals))
     sparse = largest_mean(residuals**2) if np.count_nonzero(residuals**2 > floor) > 8 else 0
     return np.maximum(np.where(variances > floor, variances, np.maximum(sparse, np.mean(sparse))), floor)
 
 
 def point_variances(x: np.ndarray, y: np.ndarray, name: str | None, *error: np.ndarray) -> tuple[np.ndarray, str]:
     """And the name of the model: by default ``given`` if there are errors, and otherwise ``local-robust``."""
-    name = name or ("given" if error else "local-robust")
-    checks.one_of("noise", name, MODELS)
-    if (name == "given") != bool(error):
-        raise UsageError("the noise model 'given' and a column of errors go together: give both or neither")
+    name = model_name(name, ("local-robust", "constant"), bool(error))
     if error:
         if error[0].min() <= 0:
             raise BadInputError("the errors must be standard deviations, all above zero")

@@ -12,7 +12,6 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.pipeline.sizer.options import seconds_in
 from solarseg_cli.scalespace.checks import LengthError, PlacedError
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, moments
-from solarseg_cli.scalespace.timeseries import sampling
 from solarseg_cli.scalespace.wording import clock_in_words, date_in_words, length_in_words
 
 LENGTHS = ("bandwidth", "length", "period", "pilot")  # the axes of a map that are in the unit of x
@@ -56,12 +55,10 @@ class Ruler:
         """Array code knows only numbers, so its complaints are said again with dates and units."""
         try:
             yield
-        except (PlacedError, sampling.PlacedError) as error:
+        except PlacedError as error:
             if not (self.epoch or self.clock):
                 raise
-            raise BadInputError(
-                error.text.format(*self._typed(vars(error).get("places") or vars(error)["values"]))
-            ) from None
+            raise BadInputError(error.text.format(*self._typed(error.values))) from None
         except LengthError as error:
             lengths = (length_in_words(float(one), self.unit) for one in error.values)
             raise UsageError(error.text.format(*lengths)) from None

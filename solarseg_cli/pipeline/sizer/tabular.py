@@ -15,9 +15,6 @@ from solarseg_cli.pipeline.sizer.registry import Request, load
 from solarseg_cli.pipeline.sizer.ruler import Ruler
 from solarseg_cli.scalespace.result import ScaleSpace
 
-INDEPENDENT = ("local", "local-robust", "distribution-free", "poisson", "gamma", "binomial")
-CORRELATION_REMARK = "the residuals look correlated, which this method takes for features; timeseries allows for that"
-
 
 @dataclass(frozen=True)
 class Curve:
@@ -108,18 +105,10 @@ def keywords(request: Request, ruler: Ruler) -> dict[str, Any]:
     return passed
 
 
-def _correlated(curve: Curve) -> bool:
-    from solarseg_cli.scalespace.timeseries.whiteness import CORRELATED, correlation_score
-
-    return curve.arrays.keys() == {"x", "y"} and correlation_score(curve.arrays["x"], curve.arrays["y"]) >= CORRELATED
-
-
 def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> ScaleSpace:
     """One curve's map. ``changes`` replace settings."""
     with naming(curve.origin), ruler.wording():
         found = load(request.method.function)(**curve.arrays, **keywords(request, ruler) | changes)
-    if found.info.get("noise") in INDEPENDENT and not request.values.keys() & {"noise", "blur"} and _correlated(curve):
-        found = found.noting(remarks=[*found.info.get("remarks", ()), CORRELATION_REMARK])
     return ruler.label(found).noting(dropped=curve.dropped, **({"y": curve.y_name} if curve.y_name else {}))
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from solarseg_cli.scalespace.binning import bin_pairs
 from solarseg_cli.scalespace.grids import Plan
-from solarseg_cli.scalespace.linear import LocalPolynomial, gaussian
+from solarseg_cli.scalespace.linear import design_of, gaussian
 
 PILOTS = Plan(np.linspace(0, 1, 51), np.append(np.geomspace(0.03, 0.5, 10), 100))  # the last is a straight line
 LINE = -1
@@ -25,7 +24,7 @@ class Term:
 
     @classmethod
     def of(cls, x: np.ndarray) -> "Term":
-        fit = LocalPolynomial(bin_pairs(x, np.zeros(len(x)), PILOTS), PILOTS.bandwidths, 0)
+        fit = design_of(x, PILOTS, 0)
         counts, distances = fit.data.counts, PILOTS.grid - PILOTS.grid[:, None]
         smoothers = np.array([fit.weights(row) for row in range(len(PILOTS.bandwidths))])
         means = gaussian(distances / PILOTS.bandwidths[:, None, None])

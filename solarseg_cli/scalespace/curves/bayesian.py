@@ -1,20 +1,24 @@
 """BSiZer, after Erästö and Holmström (2005, 2007): the credible slopes of smooths of the posterior."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks, scatter
+from solarseg_cli.scalespace.correlation import confirmed
 from solarseg_cli.scalespace.credibility import credible, largest_departures
 from solarseg_cli.scalespace.curves.gibbs import HYPERPRIOR, gibbs_draws
+from solarseg_cli.scalespace.curves.ringing import without_ringing
 from solarseg_cli.scalespace.curves.splines import Knots
-from solarseg_cli.scalespace.features import find_features
+from solarseg_cli.scalespace.features import withdrawn
 from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, Plan, make_plan
 from solarseg_cli.scalespace.maps import shown, standardised
 from solarseg_cli.scalespace.noise import difference_sd
-from solarseg_cli.scalespace.penalty import SplineBasis, best_posterior, shrinkage
+from solarseg_cli.scalespace.penalty import SplineBasis, best_posterior, shrinkage, weighted
 from solarseg_cli.scalespace.resampling import require_room
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, signs
 
@@ -28,7 +32,10 @@ class Curves:
     basis: SplineBasis
     draws: np.ndarray
     offset: float
-    info: dict[str, object]
+    info: dict[str, Any]
+    sums: np.ndarray  # of the weighted y at the knots
+    penalty: float  # of the prior
+    variance: float  # of a point of weight 1
 
     def _multipliers(self, plan: Plan) -> np.ndarray:
         return shrinkage(self.basis.roughness[: self.draws.shape[1]], self.basis.penalties(plan.bandwidths))
@@ -45,6 +52,13 @@ class Curves:
             kept = np.flatnonzero(sizes >= NEGLIGIBLE * sizes.max())[-1] + 1
             np.matmul(standard[:, :kept], (own[:kept, None] * shapes[:kept]).astype(np.float32), out=row)
         return multipliers * mean @ shapes + self.offset * (derivative == 0), cells
+
+    def without_ringing(self, plan: Plan, z: np.ndarray) -> np.ndarray:
+        basis = self.basis
+        multipliers = shrinkage(basis.roughness, basis.penalties(plan.bandwidths))
+        rows = weighted(basis.at(plan.grid, 1), multipliers * shrinkage(basis.roughness, self.penalty))
+        weights = (row @ basis.values.T[: row.shape[1]] for row in rows)
+        return without_ringing(z, weights, basis.counts, self.sums, self.variance * basis.counts)
 
     def family(self, plan: Plan) -> np.ndarray:
         levels = self.basis.at(plan.grid).T[: self.draws.shape[1]]
@@ -67,7 +81,7 @@ def posterior_curves(
     variances, name = scatter.point_variances(x, y, "constant" if noise == "ar1" else noise, *errors)
     weights, knots, centred = np.median(variances) / variances, Knots.of(x), y - y.mean()
     basis = SplineBasis(knots.places, knots.shares @ weights)
-    coefficients = basis.coefficients(knots.sums(x, centred, weights))
+    coefficients = basis.coefficients(sums := knots.sums(x, centred, weights))
     within = np.sum(weights * (centred - knots.shares.T @ (basis.values @ coefficients)) ** 2)
     prior_variance = max(min(difference_sd(x, y) ** 2, np.median(variances)), scatter.rounding(y))
     exact = best_posterior(coefficients, basis.roughness, prior_variance + within, 1 + len(x) - len(knots.places))
@@ -77,7 +91,9 @@ def posterior_curves(
         draws, fitted = gibbs_draws(x, centred, weights, *model, noise == "ar1", x_error, random, count)
     else:
         draws = exact.draw(random, count)
-    return Curves(basis, draws, float(y.mean()), {"noise": noise or name, "noise_parameters": fitted})
+    # Beside a sharp feature the prior is so rough that it takes some of the noise for the curve.
+    variance, info = max(exact.noise_variance, prior_variance), {"noise": noise or name, "noise_parameters": fitted}
+    return Curves(basis, draws, float(y.mean()), info, sums, exact.penalty, variance)
 
 
 def credible_map(
@@ -124,10 +140,14 @@ def bsizer(
     ``hyperprior`` (shape, rate) on it, with ``noise="ar1"``, or with ``x_error``, the standard deviation of x.
     """
     x, y, *errors = scatter.ordered(x, y, error, least=6)
+    x_error = float(checks.numbers("x_error", x_error))
     plan = make_plan(x, "global", MAX_DENSE_LOCATIONS, bandwidths=bandwidths, grid=grid, seed=seed, resamples=draws)
     require_room(plan)
     curves = posterior_curves(x, y, plan.random(), draws, noise, *errors, hyperprior=hyperprior, x_error=x_error)
     found = credible_map("bsizer", plan, *curves.smoothed(plan, 1), rule, credibility, scope)
-    return find_features(replace(found, smooth=curves.family(plan), tables=shown(x, y))).noting(
-        points=len(x), **curves.info
-    )
+    z = curves.without_ringing(plan, np.asarray(found.statistic))
+    limit = ndtri(credibility) if found.threshold is None else found.threshold[:, None]
+    found = replace(found, smooth=curves.family(plan), statistic=z, tables=shown(x, y))
+    found = withdrawn(found, np.abs(z) <= limit).noting(points=len(x), **curves.info)
+    plan = replace(plan, significance=1 - credibility)
+    return found if noise or errors else confirmed(found, x, y, plan, "local-robust")

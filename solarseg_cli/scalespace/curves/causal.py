@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks, scatter, thresholds
+from solarseg_cli.scalespace.binning import running
+from solarseg_cli.scalespace.correlation import is_open, remark
 from solarseg_cli.scalespace.features import COLUMNS, feature_table, find_features
 from solarseg_cli.scalespace.grids import LOCATIONS, MAX_LOCATIONS, Options, Plan, make_plan
 from solarseg_cli.scalespace.maps import shown, standardised
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, legend_of, signs
+from solarseg_cli.scalespace.timeseries.watching import LEAST_DOF
+from solarseg_cli.scalespace.timeseries.whiteness import is_correlated
 from solarseg_cli.threads import spans
 
 HALF_WIDTH = math.sqrt(7)  # of the biweight kernel, in its standard deviations
@@ -63,10 +67,12 @@ def _row(x: np.ndarray, y: np.ndarray | None, squares: np.ndarray, grid: np.ndar
     first, stop = np.searchsorted(x, grid - 2 * half), np.searchsorted(x, grid)
     longest = max(int((stop - first).max()), 1)
     if longest * len(grid) > MAX_WEIGHTS:
-        raise UsageError(f"the bandwidth {width:g} is too wide for so many columns and points; use a coarser grid")
+        raise checks.LengthError(
+            "the bandwidth {} is too wide for so many columns and points; use a coarser grid", width
+        )
     counted = np.minimum(np.maximum(stop - first, PAST_POINTS), np.maximum(stop - 2, 1))
-    running = np.concatenate([[0], squares.cumsum()])
-    past, cells[3] = (running[stop] - running[np.maximum(stop - counted, 0)]) / counted, np.maximum(counted / 2, 1)
+    totals = running(squares)
+    past, cells[3] = (totals[stop] - totals[np.maximum(stop - counted, 0)]) / counted, np.maximum(counted / 2, 1)
     for part in spans(len(grid), (1 << 16) // longest):
         points = first[part, None] + np.arange(longest)
         inside, points = points < stop[part, None], np.minimum(points, len(x) - 1)
@@ -80,6 +86,16 @@ def _row(x: np.ndarray, y: np.ndarray | None, squares: np.ndarray, grid: np.ndar
         cells[4, part] = kernel.sum(axis=1)
     cells[:3, grid - 2 * half < x[0]] = np.nan
     return cells
+
+
+def _past_slopes(slopes: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """The mean square of each row's slopes up to half a window ago, and its degrees of freedom in a random walk."""
+    halves = np.ceil(HALF_WIDTH * plan.bandwidths[:, None] / plan.step).astype(int)
+    before = np.maximum(np.arange(slopes.shape[1]) - halves, 0)
+    total, count = (
+        np.take_along_axis(running(one), before, 1) for one in (np.nan_to_num(slopes) ** 2, ~np.isnan(slopes))
+    )
+    return total / np.maximum(count, 1), count / halves
 
 
 def _limits(plan: Plan, horizon: int | None) -> np.ndarray:
@@ -107,7 +123,12 @@ def _with_first_alarm(found: ScaleSpace) -> ScaleSpace:
 
 
 def causal(
-    x: ArrayLike, y: ArrayLike | None = None, *, horizon: int | None = None, **options: Unpack[Options]
+    x: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    horizon: int | None = None,
+    noise: str | None = None,
+    **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where y, or the rate of the events at times x, has just been rising or falling.
 
@@ -122,7 +143,13 @@ def causal(
     plan = _plan(x, y is None, options)
     rows = [_row(x, y, np.zeros(len(x)) if squares is None else squares, plan.grid, one) for one in plan.bandwidths]
     smooth, estimate, variance, dof, ess = np.array(rows).swapaxes(0, 1)
-    usable, sd, limits = np.isfinite(estimate) & (ess >= MIN_ESS), np.sqrt(variance), _limits(plan, horizon)
+    usable, limits = np.isfinite(estimate) & (ess >= MIN_ESS), _limits(plan, horizon)
+    info: dict[str, Any] = {"noise": "poisson", "smooth_of": "rate"} if y is None else {"noise": "local"}
+    if is_open(noise) and y is not None and is_correlated(x, y):
+        past, dof = _past_slopes(np.where(usable, estimate, np.nan), plan)
+        usable, variance = usable & (dof >= LEAST_DOF), np.fmax(variance, past)
+        dof, info = np.maximum(dof, 1), {"noise": "past slopes", "remarks": [remark("independent")]}
+    sd = np.sqrt(variance)
     z = thresholds.normal_score(standardised(estimate, sd, usable), np.inf if y is None else dof)
     settings = {"threshold": plan.threshold, "significance": plan.significance, "horizon": horizon}
     found = ScaleSpace(
@@ -136,8 +163,7 @@ def causal(
         statistic=np.where(usable, z, np.nan),
         ess=ess,
         legend=legend_of("rising", "falling"),
-        info={"points": len(x), "noise": "poisson" if y is None else "local", **settings}
-        | ({"smooth_of": "rate"} if y is None else {}),
+        info={"points": len(x), **info, **settings},
         arrays={"limit": limits},
         tables=shown(x, y),
     )

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import i0e
 
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import Lattice
+from solarseg_cli.scalespace.correlation import confirmed, is_open
 from solarseg_cli.scalespace.curves.bootstrap_t import density_cells, interval_signs, pair_cells
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan, up_to
 from solarseg_cli.scalespace.linear import gaussian, spread_of
-from solarseg_cli.scalespace.maps import judged_map, shown, standardised
+from solarseg_cli.scalespace.maps import judged_map, reciprocal, shown, standardised
 from solarseg_cli.scalespace.noise import POOLED_SPACINGS
 from solarseg_cli.scalespace.resampling import require_room
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace, signs
@@ -88,7 +89,7 @@ def _pair_row(circle: Circle, kernel: np.ndarray, sines: np.ndarray, pool: np.nd
     centre = (kernel * sines) @ counts / ess
     levers = kernel * (sines - centre[:, None])
     spread = (levers * sines) @ counts
-    weights = levers * standardised(np.ones(1), spread, spread > 1e-9 * ess)[:, None]
+    weights = levers * reciprocal(spread, spread > 1e-9 * ess)[:, None]
     level = kernel @ sums / ess - centre * (weights @ sums)
     fitted, free = at_nodes(level), np.clip(1 - 1.3 / at_nodes(ess), 0.1, 1)  # the fit takes (2 - 1/√2) / ESS
     own = np.maximum(squares - fitted * (2 * sums - fitted * counts), 0) / free + floor * counts
@@ -126,20 +127,20 @@ def _rows(circle: Circle, plan: Plan, widths: np.ndarray, floor: float | None) -
 
 def _plan(x: np.ndarray, period: float, options: Options) -> Plan:
     widths = options.get("bandwidths")
-    finest = np.inf if widths is None else max(np.min(np.asarray(widths, float)), 1e-300)
+    finest = np.inf if widths is None else max(np.min(checks.numbers("bandwidths", widths)), 1e-300)
     start, stop, count = options.get("grid") or (
         0,
         period,
         int(np.clip(2 * period / finest + 1, LOCATIONS, MAX_LOCATIONS)),
     )
     if abs((stop - start) / period - 1) > 1e-3:
-        raise UsageError(f"the grid must go once round the circle, as 0:{period:g}:N does")
+        raise checks.LengthError("the grid must go once round the circle: its stop must be {} after its start", period)
     rule = options.get("threshold") or "bootstrap-global"
     own = Options(grid=(start, start + period, count), resamples=options.get("resamples") or RESAMPLES, threshold=None)
     plan = up_to(make_plan(np.array([start, stop]), "global", MAX_LOCATIONS, **(options | own)), 0.25, options)
     require_room(plan)
     if plan.bandwidths[-1] > period:
-        raise UsageError(f"a bandwidth cannot be wider than the period, {period:g}")
+        raise checks.LengthError("a bandwidth cannot be wider than the period, {}", period)
     return replace(plan, threshold=rule)
 
 
@@ -149,6 +150,7 @@ def circular(
     *,
     kernel: str = "vonmises",
     period: float | None = None,
+    noise: str | None = None,
     **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where the density of angles x, or the smooth of y against them, rises or falls.
@@ -160,7 +162,7 @@ def circular(
     x, values = checks.complete(x, np.zeros(np.shape(x)) if y is None else y)
     if period is None and np.ptp(x) > TURN * 1.001:
         raise BadInputError(f"the angles run from {x.min():g} to {x.max():g}, so give their period: 360 for degrees")
-    plan = _plan(x, period := period or TURN, options)
+    plan = _plan(x, period := float(checks.numbers("period", period or TURN)), options)
     x, radians = plan.grid[0] + (x - plan.grid[0]) % period, TURN / period
     order, nodes = np.lexsort((values, x)), max(NODES, 2 * len(plan.grid))
     gathered = _gathered((x[order] - plan.grid[0]) * radians, values[order] - values.mean(), nodes)
@@ -182,5 +184,5 @@ def circular(
     rule = replace(plan, threshold="pointwise") if pointwise else plan
     found = judged_map("circular", rule, estimate, sd, usable, multiplicity, period=period, **parts)
     if pointwise:
-        return find_features(replace(found, classes=signs(resampled, np.zeros(1), usable), threshold=None))
-    return found
+        found = find_features(replace(found, classes=signs(resampled, np.zeros(1), usable), threshold=None))
+    return confirmed(found, x, values, plan) if is_open(noise) and y is not None else found

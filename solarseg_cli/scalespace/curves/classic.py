@@ -7,10 +7,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.scalespace import thresholds
 from solarseg_cli.scalespace.grids import Plan
 from solarseg_cli.scalespace.linear import gaussian, hankel, invert
-from solarseg_cli.scalespace.maps import judged_map, shown
+from solarseg_cli.scalespace.maps import gaussian_multiplicity, judged_map, shown
 from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, ScaleSpace
 
 MAX_WEIGHTS = 20_000_000  # points by locations
@@ -35,10 +34,7 @@ def classic_map(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: int) -> Sc
     rows = [_row(x, y, plan.grid, width, derivative) for width in plan.bandwidths]
     smooth, estimate, sd, ess = np.array(rows).swapaxes(0, 1)
     usable = np.isfinite(estimate) & (ess >= MIN_ESS)
-    multiplicity = thresholds.Multiplicity(
-        thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), derivative),
-        thresholds.block_tests(len(x), ess, usable),
-    )
+    multiplicity = gaussian_multiplicity(plan, len(x), ess, usable, derivative)
     info = {"points": len(x), "derivative": derivative, "noise": "local-classic"}
     parts: dict[str, Any] = {"smooth": smooth, "ess": ess, "tables": shown(x, y)}
     legend = BY_DERIVATIVE[derivative]

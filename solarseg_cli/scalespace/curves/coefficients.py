@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.scalespace import scatter, thresholds
+from solarseg_cli.scalespace import scatter
 from solarseg_cli.scalespace.binning import bin_pairs
+from solarseg_cli.scalespace.correlation import confirmed, is_open
 from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, Options, Plan, make_plan
 from solarseg_cli.scalespace.linear import LocalPolynomial, gaussian, invert
-from solarseg_cli.scalespace.maps import judged_map, standardised
+from solarseg_cli.scalespace.maps import gaussian_multiplicity, judged_map, stacked, standardised
 from solarseg_cli.scalespace.noise import pooled
-from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
+from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace
 
 MAX_COVARIATES, MAX_POINTS, MAX_ROBUST_POINTS = 8, 200_000, 20_000
 ROBUST_STEPS, ROBUST_FITS_PER_BANDWIDTH = 15, 3
@@ -109,6 +110,7 @@ def varying(
     names: Sequence[str] | None = None,
     no_intercept: bool = False,
     robust: bool = False,
+    noise: str | None = None,
     **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where each coefficient of y on the (point, covariate) array rises or falls with x: a stack of maps."""
@@ -128,20 +130,24 @@ def varying(
     planes = (
         _least_absolute(x, z / units, y - offset, plan) if robust else _least_squares(design, z / units, y - offset)
     )
-    maps, tests = [], thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), 1)
+    maps = []
+    # To first order, each coefficient's smooth is the least-squares smooth of its scores.
+    levers, shared = np.linalg.pinv(z / units), plan.shared_by(len(names))
+    residuals = y - z / units @ (levers @ y)
+    scores = len(x) * levers * residuals
     for j, (unit, level, slope, sd, statistic) in enumerate(zip(units, *planes, strict=True)):
         usable = np.isfinite(slope) & design.regular & (design.ess >= MIN_ESS * len(names))
         found = judged_map(
             "varying",
-            plan.shared_by(len(names)),
+            shared,
             slope / unit,
             sd / unit,
             usable,
-            thresholds.Multiplicity(tests, thresholds.block_tests(len(x), design.ess, usable)),
+            gaussian_multiplicity(plan, len(x), design.ess, usable),
             statistic=np.where(usable, statistic, 0),
             info={"points": len(x), "noise": "distribution-free" if robust else "local", "smooth_of": "coefficient"},
             smooth=np.where(usable, level / unit + (j == 0) * offset, np.nan),
             ess=design.ess,
         )
-        maps.append(found)
-    return stack(maps, Axis("coefficient", np.array(names))).noting(significance=plan.significance)
+        maps.append(confirmed(found, x, residuals, shared, scores=scores[j] / unit) if is_open(noise) else found)
+    return stacked(maps, Axis("coefficient", np.array(names)), plan)

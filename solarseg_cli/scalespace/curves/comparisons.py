@@ -11,52 +11,64 @@ from scipy.special import chdtrc, ndtri
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import bin_pairs
-from solarseg_cli.scalespace.features import find_features
+from solarseg_cli.scalespace.correlation import remark
+from solarseg_cli.scalespace.features import find_features, withdrawn
 from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, Options, Plan, make_plan
 from solarseg_cli.scalespace.linear import LocalPolynomial
-from solarseg_cli.scalespace.maps import judged_map, null_maxima, shown, standardised
+from solarseg_cli.scalespace.maps import judged_map, null_maxima, reciprocal, shown, stacked, standardised
 from solarseg_cli.scalespace.noise import NoiseModel, Spread, named
-from solarseg_cli.scalespace.result import MIN_ESS, Axis, Columns, ScaleSpace, legend_of, stack
-from solarseg_cli.scalespace.timeseries.whiteness import CORRELATED, correlation_score
+from solarseg_cli.scalespace.result import MIN_ESS, Axis, Columns, ScaleSpace, legend_of
+from solarseg_cli.scalespace.timeseries.whiteness import is_correlated
 
 MODES = ("level", "trend", "anova", "residuals", "residual-series")
 LEGENDS = {"level": legend_of("higher", "lower"), "trend": legend_of("steeper", "less steep")}
+PILOT_SPACINGS = 2  # of all the points together
 Fitted = tuple[LocalPolynomial, Spread]
 
 
 def _disagreement(estimates: np.ndarray, variances: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Chi-squared about the weighted mean over the first axis, and the normal deviate with its two-sided tail."""
-    precisions = standardised(np.ones(1), variances, usable)
+    precisions = reciprocal(variances, usable)
     precisions = precisions.reshape(len(variances), *[1] * (estimates.ndim - 3), *usable.shape)
     mean = standardised((precisions * estimates).sum(axis=0), precisions.sum(axis=0), usable)
     squares = np.nan_to_num((precisions * (estimates - mean) ** 2).sum(axis=0))
     return squares, np.minimum(-ndtri(chdtrc(len(estimates) - 1, squares) / 2), np.sqrt(squares))
 
 
-def _noise_model(name: str | None, x: np.ndarray, y: np.ndarray, *errors: np.ndarray) -> NoiseModel:
-    """By default, as in ``regression``, that of a time series if the residuals are plainly correlated."""
-    if name is None and not errors and correlation_score(x, y) >= CORRELATED:
-        name = "auto"
-    if name not in ("auto", "ar1") or errors:
-        return named(name, errors[0] if errors else None)
-    from solarseg_cli.scalespace.timeseries import sampling, variances, whittle
+def _fitted(curve: Sequence[np.ndarray], model: str | NoiseModel | None, plan: Plan, derivative: int) -> Fitted:
+    x, y, *errors = curve
+    if model in ("auto", "ar1") and not errors:
+        from solarseg_cli.scalespace.timeseries import rednoise, variances, whittle
 
-    series = sampling.on_cadence(x, y)
-    if series is None or len(series) < len(x):  # uneven or tied times count by their order
-        series = sampling.Sampled(x, y, np.arange(len(x)), float(np.ptp(x)) / (len(x) - 1))
-    whittle.require_span(series.span)
-    kinds = ("ar1",) if name == "ar1" else ("white", "ar1", "powerlaw")
-    fitted = whittle.fit_noise(series, whittle.candidates(kinds, series.span))
-    return variances.Correlated(
-        series, replace(fitted, amounts=fitted.weights[None] @ fitted.amounts, weights=np.ones(1))
-    )
+        series = rednoise.averaged(rednoise.as_series(x, y), plan.bandwidths[0])
+        kinds = ("ar1",) if model == "ar1" else whittle.ANY
+        noise = whittle.fit_noise(series, whittle.candidates(kinds, series.span))
+        mean = replace(noise, amounts=noise.weights[None] @ noise.amounts, weights=np.ones(1))
+        x, y, model = series.x, series.y, variances.Correlated(series, mean)
+    fit = LocalPolynomial(bin_pairs(x, y, plan), plan.bandwidths, derivative)
+    return fit, (model if callable(model) else named(model, errors[0] if errors else None))(fit)
+
+
+def _alike(fits: Sequence[LocalPolynomial], plan: Plan) -> np.ndarray:
+    """The estimates. Curves on different x are smoothed differently, so what that does to their mean is taken off."""
+    estimates = np.array([fit.estimate for fit in fits])
+    if all(np.array_equal(fit.data.x, fits[0].data.x) for fit in fits):
+        return estimates
+    x, y = (np.concatenate([getattr(fit.data, name) for fit in fits]) for name in "xy")
+    pilot = LocalPolynomial(bin_pairs(x, y, plan), np.maximum(plan.bandwidths[:1], PILOT_SPACINGS * np.ptp(x) / len(x)))
+    means = (np.interp(fit.data.x, pilot.data.lattice.nodes, pilot.fitted[0]) for fit in fits)
+    smooths = [
+        LocalPolynomial(bin_pairs(fit.data.x, mean, plan), plan.bandwidths, fit.derivative).estimate
+        for fit, mean in zip(fits, means, strict=True)
+    ]
+    return estimates - smooths + smooths[0]
 
 
 def _linear_map(curves: Sequence[Fitted], plan: Plan, mode: str) -> ScaleSpace:
     fits, spreads = [fit for fit, _ in curves], [spread for _, spread in curves]
     ess = np.min([fit.ess * spread.ess_factor for fit, spread in curves], axis=0)
     usable = np.all([fit.regular for fit in fits], axis=0) & (ess >= MIN_ESS)
-    estimates, variances = np.array([fit.estimate for fit in fits]), np.array([one.variance for one in spreads])
+    estimates, variances = _alike(fits, plan), np.array([one.variance for one in spreads])
     sd, dof = np.sqrt(variances.sum(axis=0)), np.min([np.min(one.dof) for one in spreads])
 
     def simulated(random: np.random.Generator, count: int) -> np.ndarray:
@@ -135,25 +147,33 @@ def compare(
     if shared[0] >= shared[1]:
         raise BadInputError("the curves have no range of x in common")
     notes = {"points": sum(len(x) for x, *_ in data), "mode": mode, "curves": list(names)}
+    # By default, as in ``regression``, a curve whose residuals are plainly correlated is a time series.
+    red = [noise is None and not errors and is_correlated(x, y) for x, y, *errors in data]
+    stated = [noise] * len(data) if noise is None or isinstance(noise, str) else noise
+    models = ["auto" if own else model for own, model in zip(red, stated, strict=True)]
+
+    def linear_maps(plan: Plan, mode: str) -> list[ScaleSpace]:
+        fitted = [_fitted(*pair, plan, int(mode == "trend")) for pair in zip(data, models, strict=True)]
+        groups = [fitted] if mode == "anova" else [[fitted[0], other] for other in fitted[1:]]
+        return [_linear_map(group, plan.shared_by(len(groups)), mode) for group in groups]
+
     if mode.startswith("residual"):
         from solarseg_cli.scalespace.curves.residuals import residual_map
 
-        return residual_map(data, names, mode == "residual-series", pilot, options).noting(**notes)
+        found = residual_map(data, names, mode == "residual-series", pilot, options)
+        if (
+            any(red)
+            and not linear_maps(make_plan(shared, significance=found.info["significance"]), "anova")[0].flagged.any()
+        ):
+            none = {name: column[:0] for name, column in found.features.items()}
+            found = replace(found, classes=np.where(found.flagged, np.int8(0), found.classes), features=none)
+        return found.noting(**notes, remarks=[remark("local")] * any(red))
     plan = make_plan(shared, "global", MAX_DENSE_LOCATIONS, **options)
-    if bayes:
-        maps = _bayesian_maps(data, plan, mode, noise)
-    else:
-        models = [noise] * len(data) if noise is None or isinstance(noise, str) else noise
-        fitted = []
-        for (x, y, *errors), model in zip(data, models, strict=True):
-            fit = LocalPolynomial(bin_pairs(x, y, plan), plan.bandwidths, int(mode == "trend"))
-            fitted.append((fit, (model if callable(model) else _noise_model(model, x, y, *errors))(fit)))
-        groups = [fitted] if mode == "anova" else [[fitted[0], other] for other in fitted[1:]]
-        maps = [
-            _linear_map(group, plan.shared_by(len(groups)), mode).noting(significance=plan.significance)
-            for group in groups
-        ]
-    found = maps[0] if len(maps) == 1 else stack(maps, Axis("curve", np.array(names[1:])))
-    return found.noting(**notes, smooth_of="y" if mode == "anova" else "y, and the difference").with_table(
-        "data", _data(data, names)
-    )
+    maps = _bayesian_maps(data, plan, mode, noise) if bayes else linear_maps(plan, mode)
+    if bayes and (any(red) or not all(np.array_equal(x, data[0][0]) for x, *_ in data)):
+        # The posteriors allow for neither correlation nor different x.
+        checked = zip(maps, linear_maps(replace(plan, threshold="global"), mode), strict=True)
+        maps = [withdrawn(one, one.classes != check.classes) for one, check in checked]
+    found = maps[0] if len(maps) == 1 else stacked(maps, Axis("curve", np.array(names[1:])), plan)
+    notes |= {"smooth_of": "y" if mode == "anova" else "y, and the difference", "remarks": [remark("local")] * any(red)}
+    return found.noting(**notes).with_table("data", _data(data, names))

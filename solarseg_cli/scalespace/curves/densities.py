@@ -5,12 +5,11 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.errors import BadInputError
-from solarseg_cli.scalespace import checks, thresholds
+from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.binning import Lattice, lattice_for
 from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, MAX_LOCATIONS, Options, Plan, above_rounding, make_plan
 from solarseg_cli.scalespace.kernels import ROOT_2PI, GaussianKernel, MirroredKernel, kernel_map
-from solarseg_cli.scalespace.maps import judged_map, shown
+from solarseg_cli.scalespace.maps import gaussian_multiplicity, judged_map, shown
 from solarseg_cli.scalespace.result import BY_DERIVATIVE, MIN_ESS, ScaleSpace
 
 NOISES = ("sampling", "sampling-classic", "asymptotic")
@@ -25,9 +24,12 @@ def _asymptotic_map(x: np.ndarray, lattice: Lattice, plan: Plan, derivative: int
     smooth = np.maximum(smooth, 0)
     sd = np.sqrt(smooth * ROUGHNESS[derivative] / (len(x) * widths ** (2 * derivative + 1)))
     ess = len(x) * smooth * ROOT_2PI * widths
-    multiplicity = thresholds.Multiplicity(
-        thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), derivative),
-        thresholds.block_tests(len(x), ess, ess >= MIN_ESS),
+    multiplicity = gaussian_multiplicity(
+        plan,
+        len(x),
+        ess,
+        ess >= MIN_ESS,
+        derivative,
         with_sparse=True,
     )
     info = {"points": len(x), "derivative": derivative, "noise": "asymptotic"}
@@ -48,7 +50,9 @@ def density(
     (x,), mirror = checks.complete(x), boundary == "mirror"
     plan = make_plan(x, "global", MAX_DENSE_LOCATIONS if mirror else MAX_LOCATIONS, **options)
     if mirror and (x.min() < plan.grid[0] or x.max() > plan.grid[-1]):
-        raise BadInputError(f"the sample runs from {x.min():g} to {x.max():g}, beyond the mirrors at the grid's ends")
+        raise checks.PlacedError(
+            "the sample runs from {} to {}, beyond the mirrors at the grid's ends", x.min(), x.max()
+        )
     plan = above_rounding(plan, x, options)
     lattice = lattice_for(x, plan)
     if noise == "asymptotic":

@@ -10,6 +10,8 @@ from scipy.linalg import eigh
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import lattice_for
+from solarseg_cli.scalespace.correlation import confirmed
+from solarseg_cli.scalespace.curves.ringing import ripples, without_ringing
 from solarseg_cli.scalespace.grids import SCALES, Options, make_plan, up_to
 from solarseg_cli.scalespace.linear import gaussian
 from solarseg_cli.scalespace.maps import judged_map, shown, standardised
@@ -47,8 +49,9 @@ def posterior(
     ``blur`` is the standard deviation of a Gaussian that the instrument has blurred the curve with; it is undone.
     """
     checks.one_of("prior", prior, ORDERS)
+    blur = float(checks.numbers("blur", blur))
     x, y, *errors = scatter.ordered(x, y, error)
-    variances, noise = scatter.point_variances(x, y, noise, *errors)
+    variances, name = scatter.point_variances(x, y, noise, *errors)
     plan = up_to(make_plan(x, "simulate-global", MAX_NODES, **options), 0.25, options)
     lattice = lattice_for(x, plan)
     if lattice.size > MAX_NODES or blur < 0:
@@ -78,7 +81,13 @@ def posterior(
     responses = spreads * np.sqrt(unit * informed)
     sampling_sd = np.sqrt(responses**2 @ slopes.T**2)
     simulated = plan.threshold.startswith("simulate")
-    z = standardised(estimate, sampling_sd if simulated else sd, usable)
+    undone, clear = plan.bandwidths < blur, estimate.copy()  # those rows are meant to differ from the data
+    for row in np.flatnonzero(undone):
+        clear[row] -= np.sign(estimate[row]) * ripples(estimate[row])
+    z = standardised(clear, sampling_sd if simulated else sd, usable)
+    of_sums = (seen @ basis).T
+    rows = (slopes[:, kept] * row[kept] @ of_sums[kept] for row in spreads[~undone] for kept in [row * informed > 1e-5])
+    z[~undone] = without_ringing(z[~undone], rows, counts, sums, unit * counts)
 
     def maxima() -> np.ndarray:
         draws, rows = plan.random().standard_normal((plan.resamples, lattice.size), np.float32), []
@@ -88,16 +97,18 @@ def posterior(
             rows.append(np.abs(draws[:, kept] @ cells[kept].astype(np.float32)).max(axis=1))
         return np.array(rows, float).T
 
-    return judged_map(
+    found = judged_map(
         "posterior",
         plan,
         estimate,
         sd,
         usable,
         thresholds.Multiplicity(blocks=thresholds.block_tests(len(x), ess, usable), simulate=maxima),
-        statistic=thresholds.normal_score(z, scatter.freedom(len(x), noise)),
-        info={"points": len(x), "noise": noise, "prior": prior},
+        statistic=thresholds.normal_score(z, scatter.freedom(len(x), name)),
+        info={"points": len(x), "noise": name, "prior": prior},
         smooth=y.mean() + coefficients @ levels.T,
         ess=ess,
         tables=shown(x, y),
     )
+    # A blurred profile far above the noise is smooth from point to point, as correlated noise is.
+    return found if noise or errors or blur else confirmed(found, x, y, plan, name)

@@ -1,15 +1,31 @@
 """SiZer and SiCon for pairs (Chaudhuri and Marron 1999, 2002)."""
 
+from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.scalespace import checks
-from solarseg_cli.scalespace.grids import Options, make_plan
+from solarseg_cli.scalespace import checks, correlation
+from solarseg_cli.scalespace.grids import Options, Plan, make_plan
 from solarseg_cli.scalespace.maps import polynomial_map
-from solarseg_cli.scalespace.noise import NoiseModel, named
+from solarseg_cli.scalespace.noise import NoiseModel, local, named
 from solarseg_cli.scalespace.result import ScaleSpace
-from solarseg_cli.scalespace.timeseries.whiteness import CORRELATED, correlation_score
+from solarseg_cli.scalespace.timeseries.whiteness import is_correlated
+
+AMBIGUOUS_POINTS = 300  # up to which many narrow bumps can look just like a random walk
+
+
+def _correlated_map(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: int) -> ScaleSpace:
+    from solarseg_cli.scalespace.timeseries.rednoise import as_series, averaged_map
+
+    remark = correlation.remark("local")
+    if len(x) <= AMBIGUOUS_POINTS:
+        plain = polynomial_map("regression", x, y, replace(plan, threshold="global"), local, derivative)
+        count = len(plain.features["kind"])
+        remark += f", and finds {count} feature{'s' * (count != 1)}, which in red noise may be false" * bool(count)
+    plan = replace(plan, threshold=plan.threshold.replace("bootstrap", "simulate"))  # flips would lose the correlation
+    return averaged_map("regression", as_series(x, y), plan, derivative).noting(points=len(x), remarks=[remark])
 
 
 def regression(
@@ -35,9 +51,7 @@ def regression(
         from solarseg_cli.scalespace.curves.classic import classic_map
 
         return classic_map(x, y, plan, derivative)
-    if noise is None and error is None and correlation_score(x, y) >= CORRELATED:
-        from solarseg_cli.scalespace.timeseries.trends import correlated_regression
-
-        return correlated_regression(x, y, plan, derivative)
+    if noise is None and error is None and is_correlated(x, y):
+        return _correlated_map(x, y, plan, derivative)
     model = noise if callable(noise) else named(noise, errors[0] if errors else None, gain, read_noise)
     return polynomial_map("regression", x, y, plan, model, derivative)

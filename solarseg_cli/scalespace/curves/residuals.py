@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.scalespace import scatter
-from solarseg_cli.scalespace.binning import bin_pairs, lattice_for
+from solarseg_cli.scalespace import checks, scatter
+from solarseg_cli.scalespace.binning import lattice_for
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan
 from solarseg_cli.scalespace.kernels import GaussianKernel
-from solarseg_cli.scalespace.linear import LocalPolynomial
+from solarseg_cli.scalespace.linear import design_of
 from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.resampling import Resampled, flips, require_room
 from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, legend_of, stack
@@ -23,10 +23,10 @@ SHOWN_DEVIATIONS = 4
 def _smoothed(x: np.ndarray, sets: np.ndarray, width: float) -> np.ndarray:
     """Local lines at the points, for each column."""
     plan = Plan(np.linspace(x.min(), x.max(), int(np.clip(5 * np.ptp(x) / width, 21, 2001))), np.array([width]))
-    fit = LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths, 0)
+    fit = design_of(x, plan, 0)
     shares = fit.data.lattice.matrix(x)
     if not fit.node_regular[0, fit.data.counts > 0].all():
-        raise BadInputError(f"the pilot, {width:g}, is too narrow for the gaps in x")
+        raise checks.LengthError("the pilot, {}, is too narrow for the gaps in x", width)
     return shares.T @ (fit.weights(0) @ (shares @ sets))
 
 
@@ -45,7 +45,7 @@ def _density_map(pooled: np.ndarray, separate: np.ndarray, plan: Plan) -> ScaleS
 def _series_map(
     x: np.ndarray, gaps: Sequence[np.ndarray], names: Sequence[str], plan: Plan, floor: float
 ) -> ScaleSpace:
-    fit = LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths, 0)
+    fit = design_of(x, plan, 0)
     weights, shares = np.array([fit.weights(row) for row in range(len(plan.bandwidths))]), fit.data.lattice.matrix(x)
     results = [Resampled.of(weights @ (shares @ gap), fit.regular & (fit.ess >= MIN_ESS), floor) for gap in gaps]
     maps = [

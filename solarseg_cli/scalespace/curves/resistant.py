@@ -8,20 +8,29 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
 
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
-from solarseg_cli.scalespace.binning import bin_pairs
+from solarseg_cli.scalespace.correlation import confirmed, is_open
 from solarseg_cli.scalespace.estimating import HUBER, Fits, local_lines
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan
-from solarseg_cli.scalespace.linear import LocalPolynomial
-from solarseg_cli.scalespace.maps import judged_map, null_maxima, per_deviation, shown, standardised
+from solarseg_cli.scalespace.linear import LocalPolynomial, design_of
+from solarseg_cli.scalespace.maps import (
+    gaussian_multiplicity,
+    judged_map,
+    null_maxima,
+    reciprocal,
+    shown,
+    stacked,
+    standardised,
+)
 from solarseg_cli.scalespace.noise import POOLED_SPACINGS, difference_sd
 from solarseg_cli.scalespace.quantiles import quantile_lines, sparsity
 from solarseg_cli.scalespace.resampling import once
-from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace, stack
+from solarseg_cli.scalespace.result import MIN_ESS, Axis, ScaleSpace
 
 HUBER_CUTOFF = 1.345  # 95 % as efficient as least squares for Gaussian noise (Huber 1964)
 PILOT_POINTS = 5  # our choice: wide enough to ignore two spikes side by side
+TAMED_SDS = 2.5  # spikes are cut down to this before the correlation is measured
 POOLED_DOF = 100  # about that of the mean square of 70 clipped residuals
 PERMUTED_POINTS = 2000  # beyond, Gaussian sums at the nodes give a threshold that is hardly higher
 MAX_POINTS = 1_000_000
@@ -30,11 +39,9 @@ MAX_POINTS = 1_000_000
 def _prepared(
     x: ArrayLike, y: ArrayLike, rule: str, options: Options
 ) -> tuple[np.ndarray, np.ndarray, Plan, LocalPolynomial]:
-    x, y = scatter.ordered(x, y)
-    if len(x) > MAX_POINTS:
-        raise BadInputError(f"{len(x):,} points; this method takes {MAX_POINTS:,}, and regression any number")
+    x, y = scatter.ordered(x, y, most=MAX_POINTS)
     plan = make_plan(x, rule, **options)
-    return x, y, plan, LocalPolynomial(bin_pairs(x, np.zeros(len(x)), plan), plan.bandwidths)
+    return x, y, plan, design_of(x, plan)
 
 
 def _residuals(x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: np.ndarray) -> np.ndarray:
@@ -58,7 +65,7 @@ def _multiplicity(
     scores = (scores - scores.mean()) / (scores.std() or 1)
 
     def simulate() -> np.ndarray:
-        shares, factor = data.lattice.matrix(data.x), per_deviation(np.sqrt(design.variance(data.counts)), usable)
+        shares, factor = data.lattice.matrix(data.x), reciprocal(np.sqrt(design.variance(data.counts)), usable)
 
         def statistics(random: np.random.Generator, count: int) -> np.ndarray:
             if len(scores) > PERMUTED_POINTS:
@@ -71,9 +78,11 @@ def _multiplicity(
 
     parts = data.counts, plan.grid, plan.bandwidths, scores[:PERMUTED_POINTS], usable
     key = *(part.tobytes() for part in parts), plan.resamples, plan.seed
-    return thresholds.Multiplicity(
-        thresholds.gaussian_tests(plan.step, plan.bandwidths, len(plan.grid), 1),
-        thresholds.block_tests(len(scores), design.ess, usable),
+    return gaussian_multiplicity(
+        plan,
+        len(scores),
+        design.ess,
+        usable,
         simulate=lambda: once(key, simulate),
     )
 
@@ -86,7 +95,9 @@ def _outliers(x: np.ndarray, y: np.ndarray, noise: np.ndarray, plan: Plan, level
     return {"x": x[wild], "y": y[wild], "rows": rows[wild]}
 
 
-def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, cutoff: float) -> ScaleSpace:
+def _huber_map(
+    x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, cutoff: float, checked: bool
+) -> ScaleSpace:
     centre, scale = np.median(y), max(difference_sd(x, y), np.sqrt(scatter.rounding(y)))
     standard = (y - centre) / scale
     residuals, fits = _pilot_residuals(standard, cutoff), local_lines(x, standard, np.ones(len(x)), plan, HUBER, cutoff)
@@ -100,7 +111,7 @@ def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial
     smooth = centre + scale * fits.level
     noise = scale * np.sqrt(scatter.robust_variances(residuals, 1e-12) / free)
     outliers = _outliers(x, y, noise, plan, smooth[: len(smooth) // 2 + 1])
-    return judged_map(
+    found = judged_map(
         "robust",
         plan,
         scale * fits.slope,
@@ -113,10 +124,17 @@ def _huber_map(x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial
         ess=design.ess,
         tables=shown(x, y) | {"outliers": outliers},
     )
+    tamed = standard - residuals + np.clip(residuals, -TAMED_SDS, TAMED_SDS)
+    return confirmed(found, x, scale * tamed, plan) if checked else found
 
 
 def robust(
-    x: ArrayLike, y: ArrayLike, *, cutoff: float | Sequence[float] = HUBER_CUTOFF, **options: Unpack[Options]
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    cutoff: float | Sequence[float] = HUBER_CUTOFF,
+    noise: str | None = None,
+    **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where the smooth under Huber's loss rises or falls. The table ``outliers`` lists the points that stand out.
 
@@ -126,24 +144,24 @@ def robust(
     cutoffs = np.unique(np.asarray(cutoff, float))
     if not cutoffs[0] > 0:
         raise UsageError("the cutoff must be above 0")
-    maps = [_huber_map(x, y, plan.shared_by(len(cutoffs)), design, one) for one in cutoffs]
-    return maps[0] if len(maps) == 1 else stack(maps, Axis("cutoff", cutoffs)).noting(significance=plan.significance)
+    maps = [_huber_map(x, y, plan.shared_by(len(cutoffs)), design, one, is_open(noise)) for one in cutoffs]
+    return maps[0] if len(maps) == 1 else stacked(maps, Axis("cutoff", cutoffs), plan)
 
 
 def _quantile_map(
-    x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, tau: float, fits: Fits
+    x: np.ndarray, y: np.ndarray, plan: Plan, design: LocalPolynomial, tau: float, fits: Fits, checked: bool
 ) -> ScaleSpace:
     enough = design.ess * min(tau, 1 - tau) >= MIN_ESS
     usable = np.isfinite(fits.statistic) & design.regular & enough
     residuals = _residuals(
         x, y, plan.grid, fits.level[np.argmax(enough.mean(axis=1) >= min(enough.mean(axis=1).max(), 0.5))]
     )
-    deviation = np.sqrt(tau * (1 - tau))
-    return judged_map(
+    deviation, spread = np.sqrt(tau * (1 - tau)), sparsity(x, residuals, tau, plan.grid)
+    found = judged_map(
         "quantile",
         plan,
         fits.slope,
-        deviation * fits.unit_sd * sparsity(x, residuals, tau, plan.grid),
+        deviation * fits.unit_sd * spread,
         usable,
         _multiplicity(plan, design, lambda z: 1.0 * (z < ndtri(tau)), design.regular & enough),
         statistic=standardised(fits.statistic, deviation, usable),
@@ -151,10 +169,20 @@ def _quantile_map(
         smooth=np.where(enough, fits.level, np.nan),
         ess=design.ess,
     )
+    if not checked:
+        return found
+    # To first order, the quantile's smooth is the least-squares smooth of these.
+    scores = y - residuals + np.interp(x, plan.grid, spread) * (tau - (residuals < 0) - (residuals == 0) / 2)
+    return confirmed(found, x, ndtri(np.searchsorted(np.sort(y), y) / len(y) + 0.5 / len(y)), plan, scores=scores)
 
 
 def quantile(
-    x: ArrayLike, y: ArrayLike, *, tau: float | Sequence[float] = (0.1, 0.5, 0.9), **options: Unpack[Options]
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    tau: float | Sequence[float] = (0.1, 0.5, 0.9),
+    noise: str | None = None,
+    **options: Unpack[Options],
 ) -> ScaleSpace:
     """Where quantiles of y rise or fall: a stack of maps, one for each ``tau``."""
     x, y, plan, design = _prepared(x, y, "global", options)
@@ -162,5 +190,5 @@ def quantile(
     for one in taus:
         checks.share("tau", one)
     lines = zip(taus, quantile_lines(x, y, plan, taus), strict=True)
-    maps = [_quantile_map(x, y, plan.shared_by(len(taus)), design, *one) for one in lines]
-    return stack(maps, Axis("tau", taus)).noting(significance=plan.significance).with_table("data", shown(x, y)["data"])
+    maps = [_quantile_map(x, y, plan.shared_by(len(taus)), design, *one, is_open(noise)) for one in lines]
+    return stacked(maps, Axis("tau", taus), plan).with_table("data", shown(x, y)["data"])

@@ -143,9 +143,11 @@ def intervals(
     checks.one_of("target", target, ("density", "hazard"))
     checks.one_of("calibration", calibration, ("additive", "none", "block"))
     (sample,) = checks.complete(x)
-    low, high = (0, np.inf) if target == "hazard" else support or (-np.inf, np.inf)
-    if len(sample) > MAX_POINTS or sample.min() < low or sample.max() > high:
-        raise BadInputError(f"this takes up to {MAX_POINTS:,} values, which must lie from {low:g} to {high:g}")
+    low, high = (0, np.inf) if target == "hazard" else checks.numbers("support", support or (-np.inf, np.inf))
+    if len(sample) > MAX_POINTS:
+        raise BadInputError(f"{len(sample):,} values; this method takes {MAX_POINTS:,}")
+    if sample.min() < low or sample.max() > high:
+        raise checks.PlacedError("the values run from {} to {}, beyond their support", sample.min(), sample.max())
     x = _untied(sample, np.random.default_rng(seed))
     x = np.concatenate(
         [[low] if np.isfinite(low) else [], x[(low < x) & (x < high)], [high] if np.isfinite(high) else []]

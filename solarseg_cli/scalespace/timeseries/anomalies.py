@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks, thresholds
+from solarseg_cli.scalespace.binning import running
 from solarseg_cli.scalespace.result import LEVEL, Axis, ScaleSpace
 from solarseg_cli.scalespace.timeseries import models
 from solarseg_cli.scalespace.timeseries import windows as w
@@ -56,7 +57,7 @@ def mrad(
 
     def statistic(values: np.ndarray) -> list[np.ndarray]:
         level, spread, memory = parameters(values)
-        sums = w.running(values - level)
+        sums = running(values - level)
         rows = [w.window_sums(sums, at, size) for size, at in zip(sizes, starts, strict=True)]
         for size, row in zip(sizes, rows, strict=True):
             row *= size**-memory / spread

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.binning import running
 from solarseg_cli.scalespace.grids import SCALES
 from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, stack
@@ -44,7 +45,7 @@ def _sizer(series: Sampled, at: np.ndarray, squares: np.ndarray, test: w.Test) -
 
 def _log_ratios(sizes: tuple[int, ...], squares: np.ndarray) -> list[np.ndarray]:
     """Of the mean square in the right window to that in the left."""
-    sums = w.running(squares)
+    sums = running(squares)
 
     def logs(size: int, starts: slice) -> np.ndarray:
         return np.log(w.window_sums(sums, starts, size) + 1e-14 * sums[:, -1:])

@@ -12,17 +12,18 @@ from scipy import fft
 from scipy.special import fdtr, ndtri
 
 from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.binning import running
 from solarseg_cli.scalespace.noise import difference_sd
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, legend_of
 from solarseg_cli.scalespace.thresholds import Multiplicity
 from solarseg_cli.scalespace.timeseries import estimators, models, whittle
 from solarseg_cli.scalespace.timeseries import windows as w
+from solarseg_cli.scalespace.timeseries.rednoise import beside_steps
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, without_gaps
 from solarseg_cli.scalespace.timeseries.whiteness import correlation_score, passes_for_white
 
 STATISTICS = ("mean", "variance", "acf1")
 CHANGE = legend_of("increase", "decrease")
-JUMP_SDS = 4.0  # a larger difference is a step, and no part of the noise
 BAND = 8  # Fourier frequencies
 WHITENING_ORDER = 12
 ROUNDING = 1e-12  # of a variance from running sums, relative to the series' own
@@ -33,8 +34,8 @@ def contrast(name: str, sizes: Sequence[int]) -> w.Statistic:
 
     def statistic(y: np.ndarray) -> list[np.ndarray]:
         y = y - y.mean(axis=1, keepdims=True)
-        sums, squares = w.running(y), w.running(y * y)
-        steps = w.running(np.diff(y, append=0) ** 2) if name == "acf1" else sums
+        sums, squares = running(y), running(y * y)
+        steps = running(np.diff(y, append=0) ** 2) if name == "acf1" else sums
         least = ROUNDING * squares[:, -1:] + 1e-300
 
         def measure(size: int, starts: slice) -> np.ndarray:
@@ -57,15 +58,12 @@ def contrast(name: str, sizes: Sequence[int]) -> w.Statistic:
     return statistic
 
 
-def _noise_beside_steps(series: Sampled, span: int) -> models.Noise:
-    """A step has the spectrum of a random walk, and must not be taken for one."""
+def _noise_of_means(series: Sampled) -> models.Noise:
     if passes_for_white(series):  # but allow for as much correlation as the test could miss
         phi = (max(correlation_score(series.x, series.y), 0) + 1) / np.sqrt(len(series))
         sd = difference_sd(series.x, series.y)
-        return models.Noise("ar1", {"phi": float(phi), "sd": sd}, models.ar1(phi, span)[None])
-    steps = np.diff(series.y, prepend=series.y[0])
-    jumps = np.abs(steps - np.median(steps)) > JUMP_SDS * np.sqrt(2) * difference_sd(series.x, series.y)
-    return whittle.any_noise(replace(series, y=series.y - np.cumsum(steps * jumps)), span)
+        return models.Noise("ar1", {"phi": float(phi), "sd": sd}, models.ar1(phi, series.span)[None])
+    return beside_steps(series)
 
 
 def sinos(
@@ -87,11 +85,12 @@ def sinos(
     checks.one_of("noise", noise, ("auto", "differenced"))
     series, test = without_gaps(x, y, 64, interval), w.Test(**options)
     sizes, quiet = w.window_sizes(series, windows, 16, 8, len(series) // 2), series.reference(reference)
-    if noise == "auto":
-        fit = _noise_beside_steps if statistic == "mean" and reference is None else whittle.any_noise
-        model, remarks = fit(quiet, series.span), list[str]()
-    else:
+    if noise == "differenced":
         model, remarks = estimators.differenced(quiet, series.span)
+    elif statistic == "mean" and reference is None:
+        model, remarks = _noise_of_means(series), []
+    else:
+        model, remarks = whittle.any_noise(quiet, series.span), []
     measure, at = contrast(statistic, sizes.tolist()), [w.boundaries(series.x, size) for size in sizes]
     raw = [row[0] for row in measure(series.y[None])]
     scores, multiplicity = w.scan(raw, w.simulated_null(measure, model.draw, len(series), test), len(series) / sizes)

@@ -27,9 +27,16 @@ _latest: dict[bytes, list["Response"]] = {}  # the curves of one table, and the 
 
 
 def block_size(series: Sampled, bandwidth: float) -> int:
-    width = bandwidth / series.cadence
-    fine = min(width / BLOCKS_PER_BANDWIDTH, len(series) / LEAST_BLOCKS)
-    return int(max(fine, min(2 * REACH * width, series.span) / MOST_BLOCKS, 1))
+    """In slots. Times that count by their order may be far sparser in places than their mean cadence."""
+    x, slots = (one[:: max(len(series) // 200, min(len(series) // 2, 8))] for one in (series.x, series.slots))
+    sparse = max(np.quantile(np.diff(x) / np.diff(slots), 0.98), series.cadence)
+    fine = min(bandwidth / sparse / BLOCKS_PER_BANDWIDTH, len(series) / LEAST_BLOCKS)
+    return int(max(fine, _most_within(x, slots, 2 * REACH * bandwidth) / MOST_BLOCKS, 1))
+
+
+def _most_within(x: np.ndarray, numbers: np.ndarray, window: float) -> float:
+    """How far increasing numbers climb, at most, over that length of x."""
+    return float(np.max(np.interp(x + window, x, numbers) - numbers))
 
 
 class Blocks:
@@ -41,7 +48,7 @@ class Blocks:
         filled = np.flatnonzero(self.counts)
         means = np.bincount(numbers, series.x)[filled] / self.counts[filled]
         self.centres = np.interp(np.arange(len(self.counts)), filled, means)
-        self.reach = min(math.ceil(window / (size * series.cadence)) + 1, len(self.counts))
+        self.reach = min(math.ceil(_most_within(means, filled, window)) + 2, len(self.counts))
 
     def weights(self, fit: LocalPolynomial, row: int, cells: np.ndarray, around: np.ndarray) -> np.ndarray:
         """(cell, block): the weight of each block's mean, in the windows round the cells ``around``."""

@@ -16,14 +16,6 @@ MAX_EVEN_SAMPLES = 500_000  # for the methods whose maps have a column for each 
 LEAST_REFERENCE = 32  # samples; our choice
 
 
-class PlacedError(BadInputError):
-    """A complaint that names places along x, for which a caller that knows x better can give its own words."""
-
-    def __init__(self, text: str, *places: float) -> None:
-        super().__init__(text.format(*(f"{place:.10g}" for place in places)) if places else text)
-        self.text, self.places = text, places
-
-
 @dataclass(frozen=True)
 class Sampled:
     """A series in order of time, with one value for each slot that has any."""
@@ -47,10 +39,11 @@ class Sampled:
         return {"points": len(self), "cadence": self.cadence, "missing": missing, "repeats": self.repeats}
 
     def rows_in(self, interval: Interval, name: str, least: int = LEAST_REFERENCE) -> slice:
-        rows = slice(int(np.searchsorted(self.x, interval[0])), int(np.searchsorted(self.x, interval[1], "right")))
+        start, stop = checks.numbers(name, interval)
+        rows = slice(int(np.searchsorted(self.x, start)), int(np.searchsorted(self.x, stop, "right")))
         if (count := max(rows.stop - rows.start, 0)) < least:
             text = f"--{name} holds {count} samples, and needs {least}; the series runs from {{}} to {{}}"
-            raise PlacedError(text, self.x[0], self.x[-1])
+            raise checks.PlacedError(text, self.x[0], self.x[-1])
         return rows
 
     def part(self, rows: slice) -> "Sampled":
@@ -128,7 +121,7 @@ def without_gaps(x: ArrayLike, y: ArrayLike, least: int, interval: Interval | No
             f"{{}} and {{}}{f' (the widest of {len(gaps):,})' * (len(gaps) > 1)}; `timeseries` and `dependent` take "
             "gaps, or take the longest unbroken stretch with --interval {}:{}"
         )
-        raise PlacedError(text, *series.x[[widest, widest + 1, starts[longest], ends[longest]]])
+        raise checks.PlacedError(text, *series.x[[widest, widest + 1, starts[longest], ends[longest]]])
     if len(series) > MAX_EVEN_SAMPLES:
         raise BadInputError(
             f"{len(series):,} samples; this method takes {MAX_EVEN_SAMPLES:,}: choose some by --interval"

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.binning import bin_pairs
 from solarseg_cli.scalespace.grids import SCALES, Options, Plan, make_plan
@@ -18,12 +17,11 @@ from solarseg_cli.scalespace.noise import local
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, stack
 from solarseg_cli.scalespace.timeseries import estimators, whittle
 from solarseg_cli.scalespace.timeseries.models import Noise
-from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, in_order, on_cadence, with_gaps
+from solarseg_cli.scalespace.timeseries.rednoise import averaged_map
+from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, with_gaps
 from solarseg_cli.scalespace.timeseries.variances import Correlated
 from solarseg_cli.scalespace.timeseries.whiteness import LEAST_POINTS, passes_for_white
 
-AVERAGED_BEYOND = 1 << 14  # slots; a longer series is averaged in blocks far below the narrowest bandwidth
-AMBIGUOUS_POINTS = 300  # up to which a few narrow bumps can look just like a random walk
 PILOT_SHARES = (0.75, 0.5, 0.25)  # of the largest residual sum of squares (Rondonotti et al. 2007); and the widest
 PILOT_NODES = 20_001
 RANGES = {"phi": (-1, 1), "hurst": (0, 1), "index": (0, 4), "sd": (0, math.inf)}
@@ -33,37 +31,13 @@ def _map(method: str, series: Sampled, plan: Plan, noise: Noise, derivative: int
     return polynomial_map(method, series.x, series.y, plan, Correlated(series, noise, discount), derivative)
 
 
-def _averaged_map(method: str, series: Sampled, plan: Plan, derivative: int, reference: Interval | None) -> ScaleSpace:
-    """Under white, AR(1) and power-law noise, each as far as the data allow it."""
-    widest = min(plan.bandwidths[0] / series.cadence / 4, len(series.reference(reference)) / 1024)
-    factor = max(min(math.ceil(series.span / AVERAGED_BEYOND), int(widest)), math.ceil(series.span / whittle.MAX_SPAN))
-    coarse = series.coarsened(factor)
-    if len(coarse) < LEAST_POINTS:
-        raise BadInputError("nearly all of the series is one gap; analyse its parts apart")
-    noise = whittle.any_noise(coarse.reference(reference), coarse.span)
-    if factor > 1:
-        noise = replace(noise, parameters={**noise.parameters, "in means of": factor})
-    return replace(_map(method, coarse, plan, noise, derivative), tables=shown(series.x, series.y))
-
-
-def correlated_regression(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: int) -> ScaleSpace:
-    """``regression`` once its residuals have proved correlated. Uneven times count by their order."""
-    if (series := on_cadence(x, y)) is None or series.span > 100 * len(series):
-        times, values = in_order(x, y)
-        series = Sampled(times, values, np.arange(len(times)), float(np.ptp(times)) / (len(times) - 1))
-    remark = "the residuals are correlated, and the map allows for that; --noise local takes them as independent"
-    if len(x) <= AMBIGUOUS_POINTS:
-        plain = polynomial_map("regression", x, y, replace(plan, threshold="global"), local, derivative)
-        count = len(plain.features["kind"])
-        remark += f", and finds {count} feature{'s' * (count != 1)}, which in red noise may be false" * bool(count)
-    if plan.threshold.startswith("bootstrap"):  # flipping signs would lose the correlation
-        plan = replace(plan, threshold=plan.threshold.replace("bootstrap", "simulate"))
-    return _averaged_map("regression", series, plan, derivative, None).noting(points=len(x), remarks=[remark])
-
-
 def _pilot_maps(series: Sampled, plan: Plan, derivative: int, pilots: Sequence[float] | None) -> ScaleSpace:
     nodes = np.linspace(series.x[0], series.x[-1], min(series.span, PILOT_NODES))
-    widths = np.geomspace(nodes[1] - nodes[0], np.ptp(nodes), SCALES) if pilots is None else np.unique(pilots)
+    widths = (
+        np.geomspace(nodes[1] - nodes[0], np.ptp(nodes), SCALES)
+        if pilots is None
+        else np.unique(checks.numbers("pilots", pilots))
+    )
     fit = LocalPolynomial(bin_pairs(series.x, series.y, Plan(nodes, widths)), widths)
     smooths = np.array([np.interp(series.x, fit.data.lattice.nodes, row) for row in fit.fitted]) + fit.data.offset
     squares = ((series.y - smooths) ** 2).sum(axis=1)
@@ -121,7 +95,7 @@ def timeseries(
         sd = float(np.std(np.diff(series.y)) / np.sqrt(2))
         found = found.noting(noise="white", noise_parameters={"sd": sd})
     else:
-        found = _averaged_map("timeseries", series, plan, derivative, reference)
+        found = averaged_map("timeseries", series, plan, derivative, reference)
         hint = "a smooth bump looks like more red noise; --reference, on a quiet interval, can tell them apart"
         found = found.noting(remarks=[hint] * (reference is None and not found.flagged.any()))
     return found.noting(**series.info)

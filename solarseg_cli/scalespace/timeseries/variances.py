@@ -1,18 +1,19 @@
 """Engine L under correlated noise, for many models at once and in time that is linear in the series."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
+from solarseg_cli.scalespace.binning import Lattice
 from solarseg_cli.scalespace.linear import LocalPolynomial
-from solarseg_cli.scalespace.noise import Spread
+from solarseg_cli.scalespace.noise import Draw, Spread
+from solarseg_cli.scalespace.thresholds import HOPELESS
 from solarseg_cli.scalespace.timeseries.models import Noise, spectrum_of
 from solarseg_cli.scalespace.timeseries.responses import Response, block_size, responses
 from solarseg_cli.scalespace.timeseries.sampling import Sampled
 from solarseg_cli.threads import spans
-
-HOPELESS = 1.6  # standard deviations: no threshold flags less, so the mean variance will do
 
 
 def _block_covariances(twice_summed: np.ndarray, size: int, count: int) -> np.ndarray:
@@ -49,6 +50,17 @@ def _row(response: Response, summed: np.ndarray, likeliest: np.ndarray) -> tuple
     return ratio * response.white[:, None], np.interp(everywhere, response.paired, correlation)
 
 
+def drawn_sums(series: Sampled, noise: Noise, lattice: Lattice) -> Draw:
+    """The noise at the series' times, summed at the nodes."""
+    shares = cache(lambda: lattice.matrix(series.x))
+
+    def draw(random: np.random.Generator, count: int) -> np.ndarray:
+        drawn = (noise.draw(random, part.stop - part.start) for part in spans(count, (1 << 20) // series.span))
+        return np.concatenate([(shares() @ one[:, series.slots].T).T for one in drawn])[:, None]
+
+    return draw
+
+
 @dataclass(frozen=True)
 class Correlated:
     """A noise model for ``polynomial_map``. With ``discount``, the effective sample size allows for the correlation."""
@@ -66,11 +78,7 @@ class Correlated:
             variances.append(_averaged(estimate, by_shape, noise, response.white * rounding + 1e-300))
             correlations.append(correlation)
 
-        def draw(random: np.random.Generator, count: int) -> np.ndarray:
-            shares, batches = fit.data.lattice.matrix(series.x), spans(count, max((1 << 20) // series.span, 1))
-            drawn = (noise.draw(random, part.stop - part.start)[:, series.slots] for part in batches)
-            return np.concatenate([(shares @ one.T).T for one in drawn])[:, None]
-
+        draw = drawn_sums(series, noise, fit.data.lattice)
         share = noise.independent_share if self.discount else 1.0
         return Spread(np.array(variances), draw, noise.info, noise.dof, np.array(correlations), share)
 

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import BadInputError, UsageError
+from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.noise import MAD_TO_SD
 
 WINDOWS = (4, 8, 16, 32, 64)  # samples
@@ -104,7 +105,7 @@ def watch(
 
     ``false_alarm`` is the mean distance in x between false alarms, over all of these curves, or of ``sharing`` curves.
     """
-    x, y = np.asarray(x, float), np.atleast_2d(np.asarray(y, float))
+    x, y = checks.numbers("x", x), np.atleast_2d(checks.numbers("y", y))
     if y.shape[1:] != x.shape or not (np.isfinite(y).all() and (np.diff(x) > 0).all()):
         raise BadInputError("the times must increase, and each curve must have a finite value at each")
     scales = len(WINDOWS if bandwidths is None else bandwidths)

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from solarseg_cli.scalespace.noise import MAD_TO_SD
+from solarseg_cli.scalespace.timeseries.bumps import about_bumps
 from solarseg_cli.scalespace.timeseries.sampling import Sampled, in_order
 
 CORRELATED = 2.6  # standard deviations, which independent noise passes once in 200 times
@@ -107,10 +108,15 @@ def _score(y: np.ndarray, width: float) -> float:
     return float(terms.sum() / np.sqrt(variance * np.sum((terms - terms.mean()) ** 2) + 1e-300) * (1 - expected**2))
 
 
+def _limit(points: int) -> float:
+    return float(CORRELATED * np.clip(np.sqrt(points / TRUSTED_POINTS[1]), 0.5, 1))
+
+
 def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
     """N(0, 1) for a smooth curve with independent noise, and large if neighbours in x are alike."""
     x, y = in_order(*_some_stretches(x, y))
-    width = min(SMOOTH_SAMPLES, len(y) / 18)
+    given, widest = y, min(SMOOTH_SAMPLES, len(y) / 18)
+    width = widest
     score = _score(y, width) if len(y) >= LEAST_POINTS else 0.0
     if score < CORRELATED / 2:  # no need to look for an innocent cause
         return score
@@ -120,12 +126,17 @@ def correlation_score(x: np.ndarray, y: np.ndarray) -> float:
         score = _score(y := _about_a_spline(x, y), width)
     while score >= CORRELATED and width > NARROWEST and _holds_signal(y, width):
         score = _score(y, width := max(width / 1.5, NARROWEST))
+    if score >= _limit(len(y)) and (residuals := about_bumps(x, given)) is not None:
+        return min(score, _score(residuals, widest))
     return score
+
+
+def is_correlated(x: np.ndarray, y: np.ndarray) -> bool:
+    return correlation_score(x, y) >= CORRELATED
 
 
 def passes_for_white(series: Sampled) -> bool:
     """For a series that is expected to be correlated, which gets the benefit of the doubt only if it is long."""
-    limit = CORRELATED * min(np.sqrt(len(series) / TRUSTED_POINTS[1]), 1)
     if len(series) < TRUSTED_POINTS[0]:
         return _is_noiseless(series.x, series.y)
-    return bool(correlation_score(series.x, series.y) < limit)
+    return bool(correlation_score(series.x, series.y) < _limit(len(series)))

@@ -13,8 +13,10 @@ from solarseg_cli.errors import BadInputError
 from solarseg_cli.scalespace.timeseries import models
 from solarseg_cli.scalespace.timeseries.models import Noise
 from solarseg_cli.scalespace.timeseries.sampling import Sampled
+from solarseg_cli.threads import spans
 
 SHAPES = {"ar1": ("phi", models.ar1), "fgn": ("hurst", models.fgn), "powerlaw": ("index", models.powerlaw)}
+ANY = ("white", "ar1", "powerlaw")
 GRIDS = {
     "ar1": np.tanh(np.linspace(0.04, np.arctanh(0.97), 42)),
     "fgn": np.linspace(0.06, 0.98, 47),
@@ -26,6 +28,7 @@ TAPERED = 0.1  # of the series, at each end
 LONG_GAP = 8  # slots; a shorter gap is closed up, and the difference over a longer one is left out
 BANDS = 200  # into which the periodogram is summed, evenly in log frequency
 NEGLIGIBLE = 1e-7  # of the probability: far below the tail probability that flags a cell
+BATCH_VALUES = 1 << 18
 MAX_SPAN = 600_000  # slots
 
 
@@ -93,15 +96,18 @@ def _periodograms(series: Sampled, shapes: np.ndarray) -> tuple[np.ndarray, np.n
     observed = np.abs(fft.rfft(window * (differences - window @ differences / window.sum()), length)) ** 2
 
     lags = np.arange(count + 1) * steps[close].mean()  # in slots, of rows so many apart
-    if lags[1] > 1:
-        shapes = np.array([np.interp(lags, np.arange(len(shape)), shape) for shape in shapes])
-    of_differences = -np.diff(np.hstack([shapes[:, 1:2], shapes[:, : count + 1]]), 2)
     overlaps = fft.irfft(np.abs(fft.rfft(window, 2 * length)) ** 2)[:count]
-    expected = models.spectrum_of(of_differences * overlaps, length)
-
     starts = np.unique(np.geomspace(1, length // 2, BANDS, endpoint=False).astype(int))
     sizes = np.diff(starts, append=len(observed))
-    observed, expected = (np.add.reduceat(one, starts, axis=-1) / sizes for one in (observed, expected))
+
+    def by_band(some: np.ndarray) -> np.ndarray:
+        if lags[1] > 1:
+            some = np.array([np.interp(lags, np.arange(len(shape)), shape) for shape in some])
+        of_differences = -np.diff(np.hstack([some[:, 1:2], some[:, : count + 1]]), 2)
+        return np.add.reduceat(models.spectrum_of(of_differences * overlaps, length), starts, axis=1) / sizes
+
+    expected = np.vstack([by_band(shapes[part]) for part in spans(len(shapes), BATCH_VALUES // length)])
+    observed = np.add.reduceat(observed, starts) / sizes
     return observed, np.maximum(expected, 1e-300), sizes * (window @ window) ** 2 / np.sum(window**4) / length
 
 
@@ -132,4 +138,4 @@ def fit_noise(series: Sampled, among: Candidates, sd: float | None = None) -> No
 
 def any_noise(series: Sampled, span: int) -> Noise:
     """White, AR(1), or a power law with a white floor."""
-    return fit_noise(series, candidates(("white", "ar1", "powerlaw"), span))
+    return fit_noise(series, candidates(ANY, span))

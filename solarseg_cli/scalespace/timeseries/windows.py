@@ -12,7 +12,6 @@ from typing import Any, TypedDict
 import numpy as np
 from scipy.special import ndtr
 
-from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.maps import shown
@@ -71,10 +70,10 @@ def window_sizes(series: Sampled, given: Sequence[float] | None, first: int, lea
     """In samples. By default they double from ``first`` to a quarter of the series."""
     if given is None:
         return first * 2 ** np.arange(max(int(math.log2(len(series) / 4 / first)), 0) + 1)
-    sizes = np.unique(np.rint(np.asarray(given, float) / series.cadence))
+    sizes = np.unique(np.rint(checks.numbers("windows", given) / series.cadence))
     if not (0 < len(sizes) <= MAX_WINDOWS and least <= sizes[0] and sizes[-1] <= most):
-        limits = f"{least} to {most} samples, which is {least * series.cadence:.4g} to {most * series.cadence:.4g}"
-        raise UsageError(f"windows must be 1 to {MAX_WINDOWS} lengths of {limits}")
+        text = f"windows must be 1 to {MAX_WINDOWS} lengths of {least} to {most} samples, which is {{}} to {{}}"
+        raise checks.LengthError(text, least * series.cadence, most * series.cadence)
     return sizes.astype(int)
 
 
@@ -100,14 +99,6 @@ def boundaries(x: np.ndarray, size: int) -> np.ndarray:
 def window_sums(totals: np.ndarray, starts: slice, size: int) -> np.ndarray:
     """From ``running`` totals."""
     return totals[..., size:][..., starts] - totals[..., starts]
-
-
-def running(values: np.ndarray) -> np.ndarray:
-    """Sums of the first 0, 1, ... n values."""
-    sums = np.empty((*values.shape[:-1], values.shape[-1] + 1))
-    sums[..., 0] = 0
-    np.cumsum(values, axis=-1, out=sums[..., 1:])
-    return sums
 
 
 def spread_out(rows: Sequence[np.ndarray], at: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.curves.changes import CHANGES
-from solarseg_cli.pipeline.sizer.curves.trends import HOME, example
+from solarseg_cli.pipeline.sizer.curves.trends import HOME, INDEPENDENT, example
 from solarseg_cli.pipeline.sizer.registry import Method, Option
 
 ALARM_HOME = "pipeline.sizer.timeseries.alarm"
@@ -41,7 +41,7 @@ METHODS = (
             o.BANDWIDTHS.but(help="A window is 5.3 bandwidths long.  [default: 9, from 2 to 32 grid steps]"),
             o.GRID.but(help="Where to test.  [default: at the spacing of the first points]"),
             Option("horizon", "Hold the significance per so many columns, not for ever.", o.whole(1, 10**9), None, "N"),
-            *(o.SIGNIFICANCE, o.threshold("global", "rowwise", "pointwise"), *ALARM, *o.TABLE),
+            *(INDEPENDENT, o.SIGNIFICANCE, o.threshold("global", "rowwise", "pointwise"), *ALARM, *o.TABLE),
         ),
         run=f"{ALARM_HOME}:run",
         command=f"{ALARM_HOME}:command",

@@ -27,7 +27,7 @@ METHODS = (
         "Jumps of the level and kinks of the slope.",
         "Compare lines fitted to the left and to the right of every place (after Müller and Wai 2004).",
         example("mutagram", "onset"),
-        f"{HOME}.jumps:mutagram",
+        f"{HOME}.mutagrams:mutagram",
         (o.X, o.Y, *POINT_NOISE, *o.narrow_map("a quarter"), o.threshold(*o.SIMULATED_RULES), o.RESAMPLES, *o.TABLE),
     ),
     Method(

@@ -1,7 +1,7 @@
 """Methods that ask how curves or variables relate."""
 
 from solarseg_cli.pipeline.sizer import options as o
-from solarseg_cli.pipeline.sizer.curves.trends import HOME, PLAIN_RULES, example
+from solarseg_cli.pipeline.sizer.curves.trends import HOME, INDEPENDENT, PLAIN_RULES, example
 from solarseg_cli.pipeline.sizer.registry import Method, Option
 
 RELATIONS = "How do curves or variables relate?"
@@ -57,7 +57,7 @@ METHODS = (
             *(o.X, ONE_Y, Option("covariates", "Their columns.", metavar="A,B,...", role="own", required=True)),
             Option("no-intercept", "Fit no term that depends on x alone.", flag=True),
             Option("robust", "Minimise absolute residuals, for data with outliers.", flag=True),
-            *(*o.MAP, PLAIN_RULES, *o.TABLE),
+            *(INDEPENDENT, *o.MAP, PLAIN_RULES, *o.TABLE),
         ),
         run=f"{RUNNING}:varying",
     ),

@@ -1,7 +1,7 @@
 """Methods that ask about the shape of a distribution."""
 
 from solarseg_cli.pipeline.sizer import options as o
-from solarseg_cli.pipeline.sizer.curves.trends import ALL_RULES, HOME, example
+from solarseg_cli.pipeline.sizer.curves.trends import ALL_RULES, HOME, INDEPENDENT, example
 from solarseg_cli.pipeline.sizer.registry import Method, Option
 
 MODES = "How many modes has a distribution?"
@@ -91,7 +91,7 @@ METHODS = (
             ),
             *(o.narrow_map("a quarter")[0], o.GRID.but(help="Once round.  [default: 181 points from 0]")),
             *(o.SIGNIFICANCE, o.SEED, o.threshold(*o.BOOTSTRAP_RULES, "bootstrap-pointwise", *o.GAUSSIAN_RULES)),
-            *(o.RESAMPLES.but(default="500"), *o.TABLE),
+            *(INDEPENDENT, o.RESAMPLES.but(default="500"), *o.TABLE),
         ),
         run="pipeline.sizer.curves.running:circular",
     ),

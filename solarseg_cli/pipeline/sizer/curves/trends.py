@@ -16,11 +16,16 @@ NOISE = o.choice(
     *("local", "constant", "given", "poisson", "local-classic", "local-fit"),
     default=None,
 )
-POINT_NOISE_HELP = "The noise model. The default is given with --error, and otherwise local-robust."
+POINT_NOISE_HELP = (
+    "The noise model. The default is given with --error; otherwise local-robust, allowing for correlation."
+)
 POINT_NOISE = (o.choice("noise", POINT_NOISE_HELP, "local-robust", "constant", "given", default=None), o.ERROR)
 GAIN = Option("gain", "For poisson noise: the variance per unit of y.", o.number(0), "1", "G")
 READ_NOISE = Option("read-noise", "For poisson noise: the deviation at y = 0.", o.number(0, closed=True), "0", "SD")
-OVERDISPERSED = Option("overdispersed", "Estimate the dispersion from the data.", flag=True)
+OVERDISPERSED = Option("overdispersed", "Always estimate the dispersion of counts; they need not be whole.", flag=True)
+INDEPENDENT = o.choice(
+    "noise", "Take the noise as independent, even if it looks correlated.", "independent", default=None
+)
 
 
 def example(method: str, table: str, more: str = "") -> str:
@@ -51,16 +56,15 @@ METHODS = (
         "knots",
         TRENDS,
         "Phases of rise and decay, as a broken line.",
-        "Fit broken lines with more and more knots, and test each segment's slope with the false discovery rate "
-        "under control (after Li and Xu 2015).",
+        "Fit broken lines with more and more knots, and test each segment's slope (after Li and Xu 2015).",
         example("knots", "flare"),
-        f"{HOME}.splines:knots",
+        f"{HOME}.segments:knots",
         (
             *(o.X, o.Y, *POINT_NOISE),
             Option(
                 "knots", "Numbers of knots.  [default: 2, 3, 5, 9...]", o.several(o.whole(2, 257)), None, "N1,N2,..."
             ),
-            *(o.GRID, o.SIGNIFICANCE, o.threshold("fdr-global", "fdr", "hochberg", "pointwise"), *o.TABLE),
+            *(o.GRID, o.SIGNIFICANCE, o.threshold("global", "fdr-global", "fdr", "hochberg", "pointwise"), *o.TABLE),
         ),
     ),
     Method(
@@ -108,7 +112,7 @@ METHODS = (
             Option(
                 "cutoff", "Huber's, in standard deviations; a map for each.", o.several(o.number(0)), "1.345", "C,..."
             ),
-            *(*o.MAP, o.threshold(*o.SIMULATED_RULES, *o.GAUSSIAN_RULES), o.RESAMPLES, *o.TABLE),
+            *(INDEPENDENT, *o.MAP, o.threshold(*o.SIMULATED_RULES, *o.GAUSSIAN_RULES), o.RESAMPLES, *o.TABLE),
         ),
     ),
     Method(
@@ -120,7 +124,7 @@ METHODS = (
         f"{HOME}.resistant:quantile",
         (
             *(o.X, o.Y, Option("tau", "Quantiles; a map for each.", o.several(o.number(0, 1)), "0.1,0.5,0.9", "P,...")),
-            *(*o.MAP, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES), o.RESAMPLES, *o.TABLE),
+            *(INDEPENDENT, *o.MAP, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES), o.RESAMPLES, *o.TABLE),
         ),
     ),
     Method(
@@ -133,21 +137,20 @@ METHODS = (
         (
             *(o.X, o.Y, o.choice("family", "The law of y.", "poisson", "binomial", "gamma", "gaussian")),
             o.column("exposure", "The column of exposures, or for binomial of the numbers of trials."),
-            *(OVERDISPERSED, *o.MAP, PLAIN_RULES, *o.TABLE),
+            *(OVERDISPERSED, INDEPENDENT, *o.MAP, PLAIN_RULES, *o.TABLE),
         ),
     ),
     Method(
         "variance",
         OTHER_NOISE,
         "Where the scatter grows and shrinks.",
-        "Test the slope of the log variance of the residuals from pilot smooths (after Park and Huh 2013). "
-        "Use --overdispersed for noise with long tails.",
+        "Test the slope of the log variance of the residuals from pilot smooths (after Park and Huh 2013).",
         example("variance", "flicker"),
         f"{HOME}.likelihoods:variance",
         (
             *(o.X, o.Y),
             o.BANDWIDTHS.but(name="pilots", help="Widths of the pilots; a map for each.  [default: 2, 8, 32 spacings]"),
-            *(OVERDISPERSED, *o.MAP, PLAIN_RULES, *o.TABLE),
+            *(*o.MAP, PLAIN_RULES, *o.TABLE),
         ),
     ),
 )

@@ -14,7 +14,7 @@ def _lags(text: str) -> tuple[int, ...]:
 
 def lengths(name: str, text: str, default: str) -> Option:
     words = f"{text}, in the units of x or as 10min.  [default: {default}]"
-    return Option(name, words, o.several(o.length), metavar="L1,L2,...", role="length")
+    return Option(name, words, o.lengths, metavar="L1,L2,...", role="length")
 
 
 REFERENCE = Option("reference", "A quiet interval to fit the noise on.", o.interval, None, "START:STOP", "place")
@@ -38,5 +38,4 @@ def method(name: str, question: str, summary: str, about: str, example: str, mod
         f"scalespace.timeseries.{module}:{name.replace('-', '_')}",
         (o.X, o.Y, *options, *o.TABLE),
         run="pipeline.sizer.timeseries.running:run",
-        words="pipeline.sizer.timeseries.words:in_words",
     )
