@@ -186,6 +186,12 @@ def test_functions_on_arrays_refuse_dates(x):
         scalespace.regression(x, Y)
 
 
+@pytest.mark.parametrize("options", [{"bandwidths": ["7d"]}, {"grid": (*DAYS.to_numpy()[[0, 99]], 50)}])
+def test_functions_on_arrays_refuse_dated_options(options):
+    with pytest.raises(SolarsegError, match=r"sizer\(\)"):
+        scalespace.regression(X, Y, **options)
+
+
 def test_a_bare_map_explains_and_draws_itself():
     found = scalespace.regression(X, Y)
     assert repr(found) == repr(sizer("regression", X, Y)).replace(" y against x;", "")

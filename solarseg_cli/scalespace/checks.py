@@ -42,7 +42,8 @@ def numbers(name: str, value: ArrayLike) -> np.ndarray:
     """Floats, with NaN for what is masked. numpy would turn dates and durations into counts of their own unit."""
     with suppress(TypeError, ValueError):
         array: np.ndarray = np.ma.asarray(value)
-        if array.dtype.kind not in "Mm":
+        types = set(map(type, np.asarray(array).flat)) if array.dtype.hasobject else {array.dtype.type}
+        if not types & {np.datetime64, np.timedelta64}:
             return np.ma.filled(array.astype(float, copy=False), np.nan)
     raise UsageError(f"{name} must be plain numbers here; solarseg_cli.sizer() takes dates, durations and tables")
 
