@@ -34,7 +34,12 @@ class Machine:
 
     def __init__(self, archive, home, cadence, side=64):
         self.archive, self.home, self.cadence = archive, Path(home).absolute(), cadence
-        self.now, self.published, self.eclipses, self.flares = START, START - timedelta(hours=4), [], []
+        self.now, self.published, self.eclipses, self.flares = (
+            START,
+            START - max(timedelta(hours=5) // cadence, 3) * cadence,
+            [],
+            [],
+        )
         self._random, self._flicker, self._side = np.random.default_rng(0), 0.0, side
         self._sun = at_time(binned_disk(1024 // side), START)
         self._headers = {band: fits.PrimaryHDU(*pair).header for band, pair in self._sun.items()}
@@ -46,16 +51,24 @@ class Machine:
             for module in ("pipeline.wishes", "archive.access"):
                 stack.enter_context(patch(f"solarseg_cli.{module}.now", lambda: self.now))
             settings = {"HOME": str(self.home), "SOLARSEG_DATA_DIR": str(self.home / "data")}
-            every = {"SOLARSEG_EVERY": f"{self.cadence.seconds}s"} if self.cadence > timedelta(minutes=3) else {}
+            every = (
+                {"SOLARSEG_EVERY": f"{self.cadence.total_seconds()}s"} if self.cadence > timedelta(minutes=3) else {}
+            )
             stack.enter_context(patch.dict(os.environ, settings | self.archive.environment))
             self.wait(timedelta(0))
             assert self._run("segment latest -o reference.fits -q") == []
             os.environ.update(every)
             yield self
 
-    def _publish(self, slot):
+    def _quality(self, slot):
         eclipsed = any(start <= slot < end for start, end in self.eclipses)
-        quality = ECLIPSE if eclipsed else DARK if (slot.hour, slot.minute) == (21, 0) else GOOD
+        return ECLIPSE if eclipsed else DARK if (slot.hour, slot.minute) == (21, 0) else GOOD
+
+    def is_good(self, slot):
+        return self._quality(slot) == GOOD
+
+    def _publish(self, slot):
+        quality = self._quality(slot)
         flare = sum(np.exp((onset - slot) / self.cadence / FLARE_DECAY_SLOTS) for onset in self.flares if onset <= slot)
         self._flicker = 0.8 * self._flicker + self._random.normal(0, 0.002)
         spot = slice(self._side * 6 // 16, self._side * 7 // 16)

@@ -54,6 +54,8 @@ class Handler(BaseHTTPRequestHandler):
         archive, url = self.server, urlsplit(self.path)
         with archive.counting:
             archive.requests.append(self.path)
+            archive.headers.append(self.headers)
+            archive.clients.add(self.client_address)
             archive.busy += 1
             archive.most_busy = max(archive.most_busy, archive.busy)
             faults = next((faults for part, faults in archive.faults.items() if part in url.path), [])
@@ -65,7 +67,11 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(body, fault)
 
     def answer(self, body, fault):
-        status = 503 if fault == "503" else 404 if body is None else 200
+        if fault == "hang-up":
+            self.close_connection = True
+            return
+        code, _, detail = (fault or "").partition(" ")
+        status = int(code) if code.isdecimal() else 404 if body is None else 200
         if status != 200 or fault == "html":
             body = b"<html><body>Please try again</body></html>"
         elif fault == "flip":
@@ -76,6 +82,10 @@ class Handler(BaseHTTPRequestHandler):
             body = body[: len(body) // 2]
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        if detail:
+            self.send_header(
+                *(("Location", detail + urlsplit(self.path).path) if status < 400 else ("Retry-After", detail))
+            )
         self.end_headers()
         self.close_connection = fault in ("cut", "stall", "drip")
         self.wfile.write(body[:1000] if self.close_connection else body)
@@ -84,13 +94,17 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class MockArchive(ThreadingHTTPServer):
-    """``faults`` maps a part of a path to one fault, for every request, or to a list, for the next few."""
+    """``faults`` maps a part of a path to one fault, for every request, or to a list, for the next few.
+
+    A fault may be a status, and after it the server to redirect to or the time to retry after.
+    """
 
     request_queue_size = 64
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.faults, self.records, self.requests, self.newest = {}, {}, [], [], {}
+        self.headers, self.clients = [], set()
         self.counting, self.stopping = threading.Lock(), threading.Event()
         self.busy = self.most_busy = self.delay_s = 0
         self.url = f"http://127.0.0.1:{self.server_port}"

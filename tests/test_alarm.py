@@ -193,6 +193,26 @@ def test_only_the_end_of_a_series_product_is_read():
     assert len(recent_table(Path("series.fits"), None, float(stamp(4999).astype(int)), 2048)) < 2 * 3300
 
 
+@pytest.mark.parametrize(("columns", "heard"), [("label,npix", [300, 400]), ("label,other", [300, 306, 400])])
+def test_a_brightening_that_passes_through_the_segments_rings_once(columns, heard):
+    t = np.arange(450)
+    steps = {1: 40 * (t >= 306), 2: 50 * (t >= 300), 3: 90 * (t >= 300), 4: 30 * (t >= 400)}
+    curves = {label: flaring(len(t), seed=label) + step for label, step in steps.items()}
+    rows = (f"{stamp(slot)},{label},9,{y[slot]}\n" for slot in t for label, y in curves.items())
+    Path("curve.csv").write_text(f"time,{columns},total\n{''.join(rows)}")
+    lines = cli(*ALARM, "--y", "total", "--label", "all").stdout.splitlines()
+    assert [line.split()[0] for line in lines] == stamp(heard).astype(str).tolist()
+    assert ", label 3 of" in lines[0]
+    assert lines[0].endswith("also in label 2")
+
+
+def test_the_state_holds_only_rises_that_can_be_met_again():
+    write(flaring(6000, 500, 5000))
+    assert announced("--false-alarm", "3000d") == [500, 5000]
+    assert [len(rises) for rises in json.loads(Path("curve.csv.alarm.json").read_text())["rises"].values()] == [1]
+    assert announced("--false-alarm", "3000d") == []
+
+
 def test_from_the_archive_to_the_alarm(archive):
     """Real frames with photon noise and a flickering Sun, of which a patch brightens at slot 34."""
     random, onset, patch = np.random.default_rng(0), 34, np.s_[8:18, 8:18]

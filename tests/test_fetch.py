@@ -1,8 +1,11 @@
 import json
 import os
 import time
+from base64 import b64decode
 from datetime import datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,7 +17,9 @@ from mock_archive import TABLE, MockArchive, at_time, tree_path
 
 import solarseg_cli
 from solarseg_cli.archive import client
+from solarseg_cli.errors import ArchiveError
 from solarseg_cli.pipeline.moments import read_request
+from solarseg_cli.pipeline.series.executors import SETS_AT_ONCE
 from solarseg_cli.times import now
 
 SLOT = "2015-02-26T20:56"
@@ -124,7 +129,7 @@ def test_what_is_here_needs_no_network_and_damage_is_mended(archive):
     assert fetched("2015-02-26T21:00") == [("synoptic", f"{SLOT}:00")]
 
 
-@pytest.mark.parametrize("fault", ["html", "cut", "short", "flip", "flip-header", "503"])
+@pytest.mark.parametrize("fault", ["html", "cut", "short", "flip", "flip-header", "503", "500", "hang-up"])
 def test_a_passing_fault_is_retried(archive, fault):
     archive.add(SLOT)
     archive.faults["_0171"] = [fault]
@@ -302,6 +307,95 @@ def test_a_password_in_an_address_is_not_shown(archive):
     archive.faults["/"] = "503"
     address = archive.environment["SOLARSEG_BASE_URL"].replace("//", "//me:secret@")
     assert "secret" not in cli("fetch", SLOT, "--base-url", address, status=69).output
+
+
+@pytest.mark.parametrize("address", ["http://me:secret@127.0.0.1:99999", "http://me:secret/1@127.0.0.1", "me:secret@x"])
+def test_nor_is_it_shown_when_the_address_is_refused(address):
+    result = cli("fetch", SLOT, "--base-url", address, status=2)
+    assert "--base-url" in result.stderr
+    assert "secret" not in result.output
+
+
+@pytest.mark.parametrize("proxy", ["http://me:secret@127.0.0.1:port", "socks5://me:secret@127.0.0.1:9"])
+def test_nor_that_of_a_proxy(archive, monkeypatch, proxy):
+    monkeypatch.setenv("all_proxy", proxy)
+    message = cli("fetch", SLOT, status=69).output
+    assert "proxy" in message
+    assert "secret" not in message
+
+
+def test_a_redirect_takes_its_own_proxy_and_leaves_the_password_behind(archive, monkeypatch):
+    proxy, mirror = MockArchive(), MockArchive()
+    mirror.add(SLOT)
+    proxy.faults["/"] = f"302 {mirror.url}"
+    monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//gate:key@"))
+    monkeypatch.setenv("no_proxy", mirror.url.removeprefix("http://"))
+    cli("fetch", SLOT, "--base-url", archive.environment["SOLARSEG_BASE_URL"].replace("//", "//me:s\u20ac%2F@"))
+    proxy.stop()
+    mirror.stop()
+    assert len(mirror.downloads()) == len(proxy.downloads()) == 6
+    logins = [
+        b64decode(proxy.headers[0][name].split()[1]).decode() for name in ("Authorization", "Proxy-Authorization")
+    ]
+    assert logins == ["me:s\u20ac/", "gate:key"]
+    assert not any("Authorization" in name for headers in mirror.headers for name in headers)
+
+
+def test_a_loop_of_redirects_ends(archive):
+    archive.faults["/"] = f"301 {archive.url}"
+    fails(69, ["redirects"], "fetch", SLOT)
+
+
+def test_retry_after_is_honoured(archive, monkeypatch):
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=(pauses := []).append))
+    archive.add(SLOT)
+    archive.faults["_0094"] = ["429 7", "503 soon"]
+    cli("fetch", SLOT)
+    assert pauses == [7, 2 * client.FIRST_PAUSE_S]
+    archive.faults["/"] = "503 3600"  # past the deadline
+    archive.requests.clear()
+    fails(69, ["503"], "fetch", "2015-01-01", "--every", "1h")
+    assert len(archive.requests) <= SETS_AT_ONCE
+
+
+def test_absent_slots_share_a_connection(archive):
+    archive.add(SLOT)
+    cli("fetch", "2015-01-01", status=65)
+    assert len(archive.requests) > 10
+    assert len(archive.clients) == 1
+
+
+def test_bad_files_do_not_hide_the_good_ones_after_them(archive):
+    for minute in range(0, 24, 2):
+        archive.announce(slot := datetime(2015, 2, 26, 20, minute), "synoptic")
+        archive.files[tree_path("synoptic", slot, 94)] = b"no image"
+        archive.faults[tree_path("synoptic", slot, 94)] = ["html", "500", "403"][minute % 3]
+    archive.add(SLOT)
+    arguments = ["2015-02-26T20:00", SLOT, "--every", "2min", "--source", "synoptic", "--json"]
+    result = cli("fetch", *arguments, status=69)
+    assert [one["time"] for one in json.loads(result.stdout)["sets"]] == [f"{SLOT}:00"]
+    assert len(result.stderr.splitlines()) <= 7
+    with pytest.raises(ArchiveError):
+        solarseg_cli.fetch("2015-02-26T20:00", SLOT, every="28min", within="0")
+
+
+def test_what_a_killed_download_leaves_is_pruned(archive, monkeypatch):
+    archive.add(SLOT)
+    with monkeypatch.context() as killed:
+        killed.setattr("solarseg_cli.archive.verification.verify", Mock(side_effect=KeyboardInterrupt))
+        killed.setattr(Path, "unlink", Mock())
+        cli("fetch", SLOT, status=130)
+    assert len(stored()) == 1
+    grow_older(10)
+    cli("fetch", "--keep", "1w")
+    assert os.listdir("data/synoptic") == os.listdir("data/receipts/asked") == []
+
+
+def test_a_file_system_without_locks(archive, monkeypatch):
+    """Lustre without -o flock. Newer versions of filelock fall back on a marker file."""
+    archive.add(SLOT)
+    monkeypatch.setattr("filelock.FileLock.acquire", Mock(side_effect=NotImplementedError))
+    fails(74, ["no locks"], "fetch", SLOT)
 
 
 @pytest.mark.shared

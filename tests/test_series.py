@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 import pytest
 from astropy.io import fits
+from cron_helpers import crontab_jobs
 from helpers import (
     BANDS,
     COMMAND,
@@ -33,7 +34,8 @@ from PIL import Image
 from sklearn.metrics import confusion_matrix
 
 import solarseg_cli
-from solarseg_cli.aia import observation
+from solarseg_cli.aia import finding, observation
+from solarseg_cli.fitsfiles.hdus import scan
 from solarseg_cli.locks import locked
 from solarseg_cli.times import now
 
@@ -199,6 +201,24 @@ def test_resuming_decodes_no_image_and_needs_no_download(archive, monkeypatch):
     assert not any(f"_0{hour}00_" in path for path in archive.downloads() for hour in (0, 1, 3))
 
 
+def test_resuming_from_files_reads_only_the_headers_of_what_has_changed(monkeypatch):
+    sets, read = write_series(3), []
+    cli("segment", sets, "-o", "out", "-k", 3)
+    monkeypatch.setattr(finding, "_scan", lambda path: read.append(path.name[0]) or scan(path))
+    assert "0 written, 3 up to date" in cli("segment", sets, "-o", "out").stdout
+    assert read == []
+    with Path("out/.solarseg.index").open("ab") as index:
+        index.write(b'["torn')
+    write_set(sets, at_time(scene(9), START + timedelta(hours=1)), "1_{band}.fits")
+    products("out")[2].unlink()
+    assert "1 written, 1 up to date, 1 failed" in cli("segment", sets, "-o", "out", status=74).stdout
+    assert set(read) == {"1", "2"}
+    with products("out")[0].open("r+b") as damaged:
+        damaged.seek(9000)
+        damaged.write(b"damage")
+    assert "2 written, 1 up to date" in cli("segment", sets, "-o", "out", "--overwrite").stdout
+
+
 def test_memory_is_flat(monkeypatch):
     monkeypatch.setenv("SOLARSEG_THREADS", "1")
     cli("segment", write_series(1, "warm"), "-o", "model", "-k", 4)
@@ -277,8 +297,7 @@ def test_the_shipped_crontab_line(archive):
     archive.add(slot, "nrt")
     Path("solar").mkdir()
     cli("segment", "latest", "-o", "solar/reference.fits")
-    lines = (ROOT / "configs" / "crontab").read_text().splitlines()
-    jobs, environment = [line.split(None, 5)[5] for line in lines if line[:1] in tuple("*0123456789")], on_path()
+    jobs, environment = crontab_jobs(), on_path()
     assert all(job in (ROOT / "docs" / "recipes.md").read_text() for job in jobs)
     for job in jobs:
         run = subprocess.run(job, shell=True, env=environment, capture_output=True, text=True, check=False)

@@ -93,6 +93,11 @@ def test_one_product_prints_its_areas_and_writes_nothing():
     assert os.listdir() == ["products"]
 
 
+def test_the_regions_are_headed_in_plain_words():
+    printed = cli("track", *write(0), "--label", "1+2,3").stdout
+    assert "2 connected regions of 1500 arcsec2 or more, in labels 1+2, 3 (+ joins labels into one region)" in printed
+
+
 def test_a_coronal_hole_mask_joins_its_labels():
     product = planted(0, [A, B])
     settings = {**product.provenance.settings, "mask": ["coronal-hole"]}

@@ -1,7 +1,7 @@
 """From the paths that a user names to sets of images."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -71,6 +71,7 @@ class Holdings:
     """What some files hold."""
 
     name: str
+    known: Mapping[Path, Sequence[Sighting]]  # files that need not be read again
     frames: list[Sighting] = field(default_factory=list)
     cubes: list[Sighting] = field(default_factory=list)
     unreadable: list[BadInputError] = field(default_factory=list)
@@ -79,8 +80,9 @@ class Holdings:
 
     def add_file(self, path: Path) -> str:
         """Returns why the file is of no use, or "" if it is an AIA image or cube."""
-        hdus = _scan(path)
-        if (kind := store.kind_of(hdus)) == cube.KIND:
+        if sightings := self.known.get(path):
+            (self.cubes if sightings[0].band == ALL_BANDS else self.frames).extend(sightings)
+        elif (kind := store.kind_of(hdus := _scan(path))) == cube.KIND:
             self.cubes.append(_sighting(hdus[:2][-1], ALL_BANDS))
         elif kind:
             return f"this is a solarseg {kind}, not an AIA image"
@@ -156,10 +158,14 @@ def group_by_time(frames: Iterable[Sighting], bands: Sequence[int]) -> list[list
     return groups
 
 
-def find_images(paths: Sequence[Path], but_not: Path | None = None) -> Holdings:
+def find_images(
+    paths: Sequence[Path], but_not: Path | None = None, known: Mapping[Path, Sequence[Sighting]] | None = None
+) -> Holdings:
     """Files that are named must be AIA images, of any band. In a folder, whatever else there is is passed over."""
     others = len(paths) - 1
-    holdings = Holdings(str(paths[0]) + (f" and {others} other file{'s' * (others > 1)}" if others else ""))
+    holdings = Holdings(
+        str(paths[0]) + (f" and {others} other file{'s' * (others > 1)}" if others else ""), known or {}
+    )
     for path in paths:
         if path.is_dir():
             holdings.add_folder(path, but_not)

@@ -38,10 +38,10 @@ def _in_order(
 
 
 @contextmanager
-def local_runner() -> Iterator[Runner]:
-    pool = ThreadPoolExecutor(min(SETS_AT_ONCE, thread_count()))
+def local_runner(at_once: int = SETS_AT_ONCE) -> Iterator[Runner]:
+    pool = ThreadPoolExecutor(min(at_once, thread_count()))
     try:
-        yield partial(_in_order, pool.submit, lambda future: future.result(), 4 * SETS_AT_ONCE)
+        yield partial(_in_order, pool.submit, lambda future: future.result(), 4 * at_once)
     finally:
         pool.shutdown(cancel_futures=True)
 

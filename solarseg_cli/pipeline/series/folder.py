@@ -41,6 +41,10 @@ class ProductFolder:
     def skipped_file(self) -> Path:
         return self.path / "skipped.csv"
 
+    @property
+    def index_file(self) -> Path:
+        return self.path / ".solarseg.index"
+
     def product(self, name: datetime | str) -> Path:
         return self.path / f"{PREFIXES[self.command]}{name if isinstance(name, str) else format(name, STAMP)}.fits"
 
@@ -58,5 +62,5 @@ class ProductFolder:
             try:
                 yield
             finally:
-                for name in (*PREFIXES.values(), self.model_file.name, self.skipped_file.name):
+                for name in (*PREFIXES.values(), self.model_file.name, self.skipped_file.name, self.index_file.name):
                     remove_partials(self.path / name, numbered=name in PREFIXES.values())  # of killed runs and workers

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from solarseg_cli.aia.finding import Listing, find_images
 from solarseg_cli.errors import BadInputError, NotFitsError
+from solarseg_cli.pipeline.series.index import Index
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.pipeline.series.work import Series
 from solarseg_cli.pipeline.settings import file_path
@@ -17,9 +18,10 @@ def _thinned(listings: Sequence[Listing], every: timedelta) -> list[Listing]:
     return list(reversed(firsts.values()))
 
 
-def local_sets(inputs: Sequence[str], series: Series, tally: Tally) -> list[Listing]:
+def local_sets(inputs: Sequence[str], series: Series, index: Index, tally: Tally) -> list[Listing]:
     """A damaged file counts as a failure, since it may be all that is left of a set."""
-    holdings = find_images([Path(file_path(name)) for name in inputs], but_not=series.folder.path)
+    holdings = find_images([Path(file_path(name)) for name in inputs], series.folder.path, index.known)
+    index.list_files([*holdings.frames, *holdings.cubes])
     listings, every = holdings.all_sets(series.bands), series.archive.options.every
     for error in holdings.unreadable:
         if error in holdings.refused or not isinstance(error, NotFitsError):
