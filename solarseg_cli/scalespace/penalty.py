@@ -1,6 +1,5 @@
 """Engine P: with the roughness penalty diagonal, a smoother or a posterior is a multiplier of coefficients."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,11 +17,9 @@ def shrinkage(roughness: np.ndarray, penalty: np.ndarray | float) -> np.ndarray:
     return 1 / (1 + np.multiply.outer(penalty, roughness))
 
 
-def weighted(shapes: np.ndarray, multipliers: np.ndarray) -> Iterator[np.ndarray]:
-    """(place, coefficient) times each row of falling multipliers, without the coefficients that it removes."""
-    for row in multipliers:
-        kept = np.count_nonzero(row > NEGLIGIBLE * row[0])
-        yield shapes[:, :kept] * row[:kept]
+def surviving(multipliers: np.ndarray) -> int:
+    """How many of these, which fall from 1, matter."""
+    return int(np.count_nonzero(multipliers > NEGLIGIBLE))
 
 
 class SplineBasis:
@@ -58,6 +55,11 @@ class SplineBasis:
         if derivative == 0 and (beyond := places != inside).any():
             values[beyond] += (places - inside)[beyond, None] * spline(inside[beyond], 1)
         return values
+
+    def weights(self, shapes: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+        """(place, knot): from the sums at the knots to a smooth, whose (place, coefficient) ``shapes`` are given."""
+        kept = surviving(multipliers)
+        return shapes[:, :kept] * multipliers[:kept] @ self.values[:, :kept].T
 
     def penalties(self, bandwidths: np.ndarray) -> np.ndarray:
         """Those that smooth like a kernel of these widths (Silverman 1984)."""

@@ -21,7 +21,6 @@ RULES = (
     "fdr",
     "hochberg",
 )
-HOPELESS = 1.6  # standard deviations: no threshold flags less
 
 
 def quantile_for(tests: np.ndarray | float, significance: float) -> np.ndarray:

@@ -12,13 +12,12 @@ from solarseg_cli.scalespace import checks, scatter
 from solarseg_cli.scalespace.correlation import confirmed
 from solarseg_cli.scalespace.credibility import credible, largest_departures
 from solarseg_cli.scalespace.curves.gibbs import HYPERPRIOR, gibbs_draws
-from solarseg_cli.scalespace.curves.ringing import without_ringing
+from solarseg_cli.scalespace.curves.ringing import Nodes, without_ringing
 from solarseg_cli.scalespace.curves.splines import Knots
-from solarseg_cli.scalespace.features import withdrawn
 from solarseg_cli.scalespace.grids import MAX_DENSE_LOCATIONS, Plan, make_plan
 from solarseg_cli.scalespace.maps import shown, standardised
 from solarseg_cli.scalespace.noise import difference_sd
-from solarseg_cli.scalespace.penalty import SplineBasis, best_posterior, shrinkage, weighted
+from solarseg_cli.scalespace.penalty import SplineBasis, best_posterior, shrinkage
 from solarseg_cli.scalespace.resampling import require_room
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, signs
 
@@ -33,9 +32,8 @@ class Curves:
     draws: np.ndarray
     offset: float
     info: dict[str, Any]
-    sums: np.ndarray  # of the weighted y at the knots
+    nodes: Nodes
     penalty: float  # of the prior
-    variance: float  # of a point of weight 1
 
     def _multipliers(self, plan: Plan) -> np.ndarray:
         return shrinkage(self.basis.roughness[: self.draws.shape[1]], self.basis.penalties(plan.bandwidths))
@@ -53,12 +51,10 @@ class Curves:
             np.matmul(standard[:, :kept], (own[:kept, None] * shapes[:kept]).astype(np.float32), out=row)
         return multipliers * mean @ shapes + self.offset * (derivative == 0), cells
 
-    def without_ringing(self, plan: Plan, z: np.ndarray) -> np.ndarray:
-        basis = self.basis
-        multipliers = shrinkage(basis.roughness, basis.penalties(plan.bandwidths))
-        rows = weighted(basis.at(plan.grid, 1), multipliers * shrinkage(basis.roughness, self.penalty))
-        weights = (row @ basis.values.T[: row.shape[1]] for row in rows)
-        return without_ringing(z, weights, basis.counts, self.sums, self.variance * basis.counts)
+    def without_ringing(self, found: ScaleSpace, plan: Plan, limits: np.ndarray) -> ScaleSpace:
+        basis, slopes = self.basis, self.basis.at(plan.grid, 1)
+        kept = shrinkage(basis.roughness, basis.penalties(plan.bandwidths)) * shrinkage(basis.roughness, self.penalty)
+        return without_ringing(found, self.nodes, lambda row, cells: basis.weights(slopes[cells], kept[row]), limits)
 
     def family(self, plan: Plan) -> np.ndarray:
         levels = self.basis.at(plan.grid).T[: self.draws.shape[1]]
@@ -93,7 +89,9 @@ def posterior_curves(
         draws = exact.draw(random, count)
     # Beside a sharp feature the prior is so rough that it takes some of the noise for the curve.
     variance, info = max(exact.noise_variance, prior_variance), {"noise": noise or name, "noise_parameters": fitted}
-    return Curves(basis, draws, float(y.mean()), info, sums, exact.penalty, variance)
+    return Curves(
+        basis, draws, float(y.mean()), info, Nodes(basis.counts, sums, variance * basis.counts), exact.penalty
+    )
 
 
 def credible_map(
@@ -145,9 +143,8 @@ def bsizer(
     require_room(plan)
     curves = posterior_curves(x, y, plan.random(), draws, noise, *errors, hyperprior=hyperprior, x_error=x_error)
     found = credible_map("bsizer", plan, *curves.smoothed(plan, 1), rule, credibility, scope)
-    z = curves.without_ringing(plan, np.asarray(found.statistic))
-    limit = ndtri(credibility) if found.threshold is None else found.threshold[:, None]
-    found = replace(found, smooth=curves.family(plan), statistic=z, tables=shown(x, y))
-    found = withdrawn(found, np.abs(z) <= limit).noting(points=len(x), **curves.info)
+    limits = np.full(len(plan.bandwidths), ndtri(credibility)) if found.threshold is None else found.threshold
+    found = curves.without_ringing(replace(found, smooth=curves.family(plan), tables=shown(x, y)), plan, limits)
+    found = found.noting(points=len(x), **curves.info)
     plan = replace(plan, significance=1 - credibility)
     return found if noise or errors else confirmed(found, x, y, plan, "local-robust")

@@ -11,10 +11,11 @@ from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import lattice_for
 from solarseg_cli.scalespace.correlation import confirmed
-from solarseg_cli.scalespace.curves.ringing import ripples, without_ringing
+from solarseg_cli.scalespace.curves.ringing import Nodes, ripples, without_ringing
 from solarseg_cli.scalespace.grids import SCALES, Options, make_plan, up_to
 from solarseg_cli.scalespace.linear import gaussian
 from solarseg_cli.scalespace.maps import judged_map, shown, standardised
+from solarseg_cli.scalespace.penalty import NEGLIGIBLE
 from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
 
@@ -85,9 +86,11 @@ def posterior(
     for row in np.flatnonzero(undone):
         clear[row] -= np.sign(estimate[row]) * ripples(estimate[row])
     z = standardised(clear, sampling_sd if simulated else sd, usable)
-    of_sums = (seen @ basis).T
-    rows = (slopes[:, kept] * row[kept] @ of_sums[kept] for row in spreads[~undone] for kept in [row * informed > 1e-5])
-    z[~undone] = without_ringing(z[~undone], rows, counts, sums, unit * counts)
+    dof, of_sums = scatter.freedom(len(x), name), (seen @ basis).T
+
+    def of_cells(row: int, cells: np.ndarray) -> np.ndarray:
+        kept = spreads[row] * informed > NEGLIGIBLE
+        return slopes[cells][:, kept] * spreads[row, kept] @ of_sums[kept]
 
     def maxima() -> np.ndarray:
         draws, rows = plan.random().standard_normal((plan.resamples, lattice.size), np.float32), []
@@ -104,11 +107,13 @@ def posterior(
         sd,
         usable,
         thresholds.Multiplicity(blocks=thresholds.block_tests(len(x), ess, usable), simulate=maxima),
-        statistic=thresholds.normal_score(z, scatter.freedom(len(x), name)),
+        statistic=thresholds.normal_score(z, dof),
         info={"points": len(x), "noise": name, "prior": prior},
         smooth=y.mean() + coefficients @ levels.T,
         ess=ess,
         tables=shown(x, y),
     )
+    nodes = Nodes(counts, sums, unit * counts)
+    found = without_ringing(found, nodes, of_cells, np.asarray(found.threshold), dof, ~undone)
     # A blurred profile far above the noise is smooth from point to point, as correlated noise is.
     return found if noise or errors or blur else confirmed(found, x, y, plan, name)

@@ -4,12 +4,15 @@ A slope is a weighted sum of the curve's increments. If no weight is negative, a
 curve. A spline's weights have negative side lobes, so the main lobe must be significant by itself.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from solarseg_cli.scalespace.features import withdrawn
 from solarseg_cli.scalespace.maps import standardised
-from solarseg_cli.scalespace.thresholds import HOPELESS
+from solarseg_cli.scalespace.result import ScaleSpace
+from solarseg_cli.scalespace.thresholds import normal_score
 
 # The k-th ripple of a lobe of height 1 is at most 0.4 / (k + 0.3). An ideal low-pass filter gives 0.22, 0.13, 0.09...
 RIPPLE, RIPPLE_OFFSET = 0.4, 0.3
@@ -25,21 +28,36 @@ def _main_lobes(weights: np.ndarray) -> np.ndarray:
     return -np.diff(of_increments * main, axis=1, prepend=0)
 
 
-def without_ringing(
-    z: np.ndarray, rows: Iterable[np.ndarray], counts: np.ndarray, sums: np.ndarray, variances: np.ndarray
-) -> np.ndarray:
-    """z, where its main lobe is as significant; otherwise that lobe's.
+@dataclass(frozen=True)
+class Nodes:
+    """The weight of the points at each node, and their weighted sum with its variance."""
 
-    Each of ``rows`` takes the ``sums`` at the nodes, which have those ``variances``, to the slopes of one row of z.
-    """
-    z, filled = z.copy(), counts > 1e-9 * counts.max()
-    means, variances = sums[filled] / counts[filled], variances[filled] / counts[filled] ** 2
-    for row, weights in zip(z, rows, strict=True):
-        cells = np.flatnonzero(np.abs(row) > HOPELESS)
-        lobes = _main_lobes(weights[cells][:, filled] * counts[filled])
-        own = np.sign(row[cells]) * standardised(lobes @ means, np.sqrt(lobes**2 @ variances), np.array(True))
-        row[cells] = np.sign(row[cells]) * np.clip(own, 0, np.abs(row[cells]))
-    return z
+    counts: np.ndarray
+    sums: np.ndarray
+    variances: np.ndarray
+
+    def confirm(self, z: np.ndarray, weights: np.ndarray, dof: float = np.inf) -> np.ndarray:
+        """z, or the score of its main lobe where that is less. ``weights`` take the sums to the cells' slopes."""
+        filled = self.counts > 1e-9 * self.counts.max()
+        lobes = _main_lobes((weights * self.counts)[:, filled]) / self.counts[filled]
+        own = standardised(lobes @ self.sums[filled], np.sqrt(lobes**2 @ self.variances[filled]), np.array(True))
+        return np.sign(z) * np.clip(np.sign(z) * normal_score(own, dof), 0, np.abs(z))
+
+
+def without_ringing(
+    found: ScaleSpace,
+    nodes: Nodes,
+    weights: Callable[[int, np.ndarray], np.ndarray],
+    limits: np.ndarray,
+    dof: float = np.inf,
+    rows: np.ndarray | bool = True,
+) -> ScaleSpace:
+    """With only the flags whose main lobe passes the row's limit. ``weights`` are those of some cells of a row."""
+    z = np.array(found.statistic)
+    for row in np.flatnonzero(found.flagged.any(axis=1) & rows).tolist():
+        cells = np.flatnonzero(found.flagged[row])
+        z[row, cells] = nodes.confirm(z[row, cells], weights(row, cells), dof)
+    return withdrawn(replace(found, statistic=z), np.abs(z) <= limits[:, None])
 
 
 def ripples(estimate: np.ndarray) -> np.ndarray:

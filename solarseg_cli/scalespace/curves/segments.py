@@ -10,7 +10,7 @@ from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
 from solarseg_cli.scalespace.binning import Lattice
 from solarseg_cli.scalespace.correlation import confirmed
-from solarseg_cli.scalespace.curves.ringing import without_ringing
+from solarseg_cli.scalespace.curves.ringing import Nodes
 from solarseg_cli.scalespace.curves.splines import Knots
 from solarseg_cli.scalespace.features import find_features
 from solarseg_cli.scalespace.grids import Plan, make_plan
@@ -45,9 +45,10 @@ def _line(x: np.ndarray, y: np.ndarray, count: int, variances: np.ndarray | None
     variance = np.vecdot(differences @ (hats * own @ hats.T).toarray(), differences)
     slope, sd = np.diff(values) / lattice.step, np.sqrt(np.maximum(variance, 0))
     determined, ones = np.abs(differences).max(axis=1) * lattice.step < 1e6, np.ones(len(x))
-    weights, at_nodes = differences @ lattice.matrix(nodes.places), (nodes.shares @ ones, nodes.sums(x, y, ones))
-    (t,) = without_ringing(standardised(slope, sd, determined)[None], [weights], *at_nodes, nodes.shares @ own)
-    score = thresholds.normal_score(t, free if variances is None else dof)
+    dof = free if variances is None else dof
+    at_nodes = Nodes(nodes.shares @ ones, nodes.sums(x, y, ones), nodes.shares @ own)
+    score = thresholds.normal_score(standardised(slope, sd, determined), dof)
+    score = at_nodes.confirm(score, differences @ lattice.matrix(nodes.places), dof)
     return Line(values, slope, sd, score, np.bincount(lattice.place(x)[0], minlength=count) * determined)
 
 

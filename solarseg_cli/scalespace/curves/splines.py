@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from solarseg_cli.scalespace import scatter, thresholds
 from solarseg_cli.scalespace.binning import Lattice
 from solarseg_cli.scalespace.correlation import confirmed
-from solarseg_cli.scalespace.curves.ringing import without_ringing
+from solarseg_cli.scalespace.curves.ringing import Nodes, without_ringing
 from solarseg_cli.scalespace.grids import LOCATIONS, MAX_DENSE_LOCATIONS, Options, make_plan
 from solarseg_cli.scalespace.linear import spread_of
 from solarseg_cli.scalespace.maps import judged_map, shown, standardised
-from solarseg_cli.scalespace.penalty import SplineBasis, shrinkage, weighted
+from solarseg_cli.scalespace.penalty import SplineBasis, shrinkage, surviving
 from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import MIN_ESS, ScaleSpace
 
@@ -58,12 +58,11 @@ def spline(
     coefficients = multipliers * basis.coefficients(sums)
     levels, slopes = basis.at(plan.grid), basis.at(plan.grid, 1)
     covariance = basis.values.T @ (sum_variances[:, None] * basis.values)
-    rows = [spread_of(row, covariance[: row.shape[1], : row.shape[1]]) for row in weighted(slopes, multipliers)]
+    rows = [spread_of(slopes[:, :k] * row[:k], covariance[:k, :k]) for row in multipliers for k in [surviving(row)]]
     variance, correlation = np.array(rows).swapaxes(0, 1)
     estimate, sd, ess = coefficients @ slopes.T, np.sqrt(variance), 1 / (multipliers @ levels.T**2)
     usable = ess >= MIN_ESS
-    weights = (row @ basis.values.T[: row.shape[1]] for row in weighted(slopes, multipliers))
-    z = without_ringing(standardised(estimate, sd, usable), weights, counts, sums, sum_variances)
+    dof = scatter.freedom(len(x), name)
     found = judged_map(
         "spline",
         plan,
@@ -73,10 +72,15 @@ def spline(
         thresholds.Multiplicity(
             thresholds.correlated_tests(correlation, usable), thresholds.block_tests(len(x), ess, usable)
         ),
-        statistic=thresholds.normal_score(z, scatter.freedom(len(x), name)),
+        statistic=thresholds.normal_score(standardised(estimate, sd, usable), dof),
         info={"points": len(x), "noise": name},
         smooth=y.mean() + coefficients @ levels.T,
         ess=ess,
         tables=shown(x, y),
     )
+
+    def weights(row: int, cells: np.ndarray) -> np.ndarray:
+        return basis.weights(slopes[cells], multipliers[row])
+
+    found = without_ringing(found, Nodes(counts, sums, sum_variances), weights, np.asarray(found.threshold), dof)
     return found if noise or errors else confirmed(found, x, y, plan, name)

@@ -9,11 +9,12 @@ from scipy.special import log_ndtr, ndtri_exp
 from solarseg_cli.scalespace.binning import Lattice
 from solarseg_cli.scalespace.linear import LocalPolynomial
 from solarseg_cli.scalespace.noise import Draw, Spread
-from solarseg_cli.scalespace.thresholds import HOPELESS
 from solarseg_cli.scalespace.timeseries.models import Noise, spectrum_of
 from solarseg_cli.scalespace.timeseries.responses import Response, block_size, responses
 from solarseg_cli.scalespace.timeseries.sampling import Sampled
 from solarseg_cli.threads import spans
+
+HOPELESS = 1.6  # standard deviations: no threshold flags less, so the mean variance will do
 
 
 def _block_covariances(twice_summed: np.ndarray, size: int, count: int) -> np.ndarray:

@@ -6,6 +6,7 @@ a rate of false alarms, from how often Student's t crosses a threshold (Rice 194
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -75,10 +76,12 @@ def _past_noise(slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     limit = np.maximum(CLIPPED_SDS * MAD_TO_SD * sizes[:, middle], sizes[:, common])[:, None]
     clipped = np.clip(slopes, -limit, limit)
     variance = np.mean(clipped**2, axis=1)
+    usual = np.zeros(len(slopes))
     # A curve that is mostly constant, such as a label that is mostly empty, may often flicker: that is its noise.
-    moving = slopes != 0
-    flickers = (sizes[:, middle] == 0) & ((moving[:, 1:] > moving[:, :-1]).sum(axis=1) >= FLICKERS)
-    usual = MAD_TO_SD * sizes[np.arange(len(sizes)), -1 - moving.sum(axis=1) // 2] * flickers
+    for curve in np.flatnonzero(sizes[:, middle] == 0):
+        moving = slopes[curve] != 0
+        if np.count_nonzero(moving[1:] > moving[:-1]) >= FLICKERS:
+            usual[curve] = MAD_TO_SD * sizes[curve, -1 - moving.sum() // 2]
     return np.maximum(np.sqrt(variance), usual), 1 - np.mean(np.diff(clipped) ** 2, axis=1) / (2 * variance + 1e-300)
 
 
@@ -111,11 +114,17 @@ def watch(
     scales = len(WINDOWS if bandwidths is None else bandwidths)
     slope, sd, threshold = np.full((3, len(y), scales, len(x)), np.nan)
     starts = np.full((scales, len(x)), np.nan)
+    steps = np.diff(y)
+
+    @cache
+    def all_slopes(size: int) -> np.ndarray:
+        return np.array([np.correlate(one, step_weights(size)) for one in steps])
+
     for period in _periods(first, len(x)):
         begin = max(period.start - history, 0)
         gaps, past = np.diff(x[begin : period.stop]), period.start - begin
         cadence = float(np.median(gaps[: past - 1]))
-        steps, slots = np.diff(y[:, begin : period.stop]), np.maximum(np.rint(gaps / cadence), 1)
+        slots = np.maximum(np.rint(gaps / cadence), 1)
         rounding = 1e-12 * np.abs(y[:, begin : period.start]).max(axis=1) + 1e-30
         rows, correlations, dofs = [], [], []
         for row, size in enumerate(_sizes(bandwidths, cadence, history)):
@@ -125,7 +134,7 @@ def watch(
                 break
             # Gaps are closed up, and a step across one may be as large as a random walk would make it.
             stretch = np.sqrt(np.correlate(slots, weights**2) / (weights @ weights))
-            slopes = np.array([np.correlate(one, weights) for one in steps])
+            slopes = all_slopes(size)[:, begin : period.stop - size + 1]
             spread, correlation = _past_noise(slopes[:, :known] / stretch[:known])
             now = slice(past - size + 1, None)
             slope[:, row, period] = slopes[:, now] / cadence
