@@ -15,6 +15,7 @@ from timing import DISK, OUT, ROOT, WORK, baseline, heading, level1_set, once, r
 from solarseg_cli.times import now
 
 sys.path.insert(0, str(ROOT / "tests"))
+from helpers import small_images, write_set
 from mock_archive import MockArchive
 
 START = datetime(2014, 1, 1)
@@ -72,6 +73,18 @@ def nothing_to_do() -> None:
     archive.stop()
 
 
+def local_files() -> None:
+    heading("Small local sets, with `--model`", "The first run", "Resuming")
+    small, model = write_set(WORK / "small", small_images()), WORK / "small.fits"
+    once(solarseg("segment", small, "-o", model, "--overwrite"))
+    folders = copies(small, "small-series", 200)
+    for count in (10, 200):
+        shutil.rmtree(WORK / "resumed", ignore_errors=True)
+        command = solarseg("segment", *folders[:count], "--model", model, "-o", WORK / "resumed")
+        row(count, once(command), once(command))
+
+
 if __name__ == "__main__":
     series()
     nothing_to_do()
+    local_files()

@@ -355,12 +355,14 @@ def test_twenty_kills_change_nothing(archive):
     assert list(Path("data").rglob(".*")) == []
 
 
-def test_dask_gives_the_same_products_though_a_worker_dies():
+def test_dask_gives_the_same_products_though_a_worker_dies(monkeypatch):
     from distributed import Client, LocalCluster
 
     cli("segment", write_series(24), "-o", "local", "-k", 5)
     places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
     with LocalCluster(n_workers=2, threads_per_worker=1, **places) as cluster, Client(cluster) as client:
+        monkeypatch.setattr("solarseg_cli.pipeline.series.executors.__version__", "0.0")
+        refused(2, ["need solarseg 0.0"], "segment", "sets", "-o", "dask", "--scheduler", cluster.scheduler_address)
         victim = next(iter(client.run(os.getpid).values()))
         command = [*COMMAND, "segment", "sets", "-o", "dask", "-k", "5", "--scheduler", cluster.scheduler_address]
         with subprocess.Popen(command) as child:
@@ -378,6 +380,7 @@ def test_a_scheduler_that_is_not_there(small, archive, monkeypatch):
     refused(
         69, ["no Dask scheduler"], "segment", small, "-o", "out/", "--scheduler", archive.url.replace("http", "tcp")
     )
+    refused(2, ["TLS"], "segment", small, "-o", "out/", "--scheduler", archive.url.replace("http", "tls"))
     monkeypatch.setitem(sys.modules, "distributed", None)
     refused(2, ["solarseg[dask]"], "segment", small, "-o", "out/", "--scheduler", "tcp://127.0.0.1:1")
 

@@ -4,10 +4,12 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
+from solarseg_cli import __version__
 from solarseg_cli.errors import ArchiveError, SolarsegError, UsageError
 from solarseg_cli.threads import thread_count
 
@@ -46,6 +48,15 @@ def local_runner(at_once: int = SETS_AT_ONCE) -> Iterator[Runner]:
         pool.shutdown(cancel_futures=True)
 
 
+def _require_our_version(client: Any, address: str) -> None:
+    """Without solarseg, a worker would die on each task; with another version, it would write other products."""
+    question = (resolve_name, "solarseg_cli:__version__")
+    with suppress(ImportError, AttributeError):
+        if {client.run_on_scheduler(*question), *client.run(*question).values()} == {__version__}:
+            return
+    raise UsageError(f"{address}: the scheduler and every worker need solarseg {__version__}")
+
+
 @contextmanager
 def dask_runner(address: str) -> Iterator[Runner]:
     """A task that keeps killing its workers gives an error as its result."""
@@ -62,15 +73,18 @@ def dask_runner(address: str) -> Iterator[Runner]:
         except CancelledError:
             raise ArchiveError(f"{address}: the connection to the Dask scheduler was lost") from None
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for what we say in a line
     try:
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
     except OSError:
         raise ArchiveError(f"{address}: no Dask scheduler answers there") from None
-    except ValueError as error:
+    except (ValueError, TypeError) as error:  # the second is tls:// with no certificates in Dask's configuration
         raise UsageError(f"--scheduler {address}: {error}") from None
     with client:
         if not client.nthreads():
             log.info("%s has no workers yet; waiting for some", address)
+            client.wait_for_workers(1)
+        _require_our_version(client, address)
         yield partial(_in_order, partial(client.submit, pure=False), result, DASK_QUEUE)
 
 
