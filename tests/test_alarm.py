@@ -133,6 +133,13 @@ def test_slots_that_come_late_are_examined():
     assert announced() == []
 
 
+def test_a_rolling_series_gives_old_samples_no_second_chance():
+    y = flaring(700, seed=3)
+    for stop in range(200, 700, 100):
+        write(y, np.arange(stop - 200, stop))
+        assert all(slot >= stop - 100 for slot in announced("--false-alarm", "1h")) or stop == 200
+
+
 def test_json_and_quiet():
     write(flaring(290, 300))
     assert cli(*ALARM, "--json").output == ""

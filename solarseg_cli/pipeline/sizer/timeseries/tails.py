@@ -9,10 +9,9 @@ from astropy.io import fits
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.fitsfiles.hdus import opened, scan
 from solarseg_cli.fitsfiles.tables import Table, read_table
+from solarseg_cli.pipeline.sizer.timeseries.memory import LATE_SAMPLES
 from solarseg_cli.products import store
 from solarseg_cli.scalespace.timeseries.watching import lead_in
-
-LATE_SAMPLES = 1024  # before the last one seen, which are examined again in case some have come late
 
 
 def _is_series(path: Path) -> bool:

@@ -13,8 +13,8 @@ from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.sizer.registry import Request
 from solarseg_cli.pipeline.sizer.ruler import Ruler
 from solarseg_cli.pipeline.sizer.tabular import Curve, read_curves
-from solarseg_cli.pipeline.sizer.timeseries.memory import Memory
-from solarseg_cli.pipeline.sizer.timeseries.tails import LATE_SAMPLES, recent_table
+from solarseg_cli.pipeline.sizer.timeseries.memory import LATE_SAMPLES, Memory
+from solarseg_cli.pipeline.sizer.timeseries.tails import recent_table
 from solarseg_cli.scalespace.timeseries import watching
 from solarseg_cli.scalespace.timeseries.rises import Rise, find_rises
 from solarseg_cli.scalespace.timeseries.sampling import in_order
@@ -27,10 +27,6 @@ OF_THE_MAP = ("grid", "horizon", "significance", "threshold")
 
 def key_of(curve: Curve) -> str:
     return f"{curve.path.name}: {curve.y_name}" + (f", label {curve.label}" if curve.label else "")
-
-
-def _first_examined(x: np.ndarray, seen: float) -> int:
-    return max(int(np.searchsorted(x, seen)) - LATE_SAMPLES, 0) // watching.REFRESH * watching.REFRESH
 
 
 @dataclass(frozen=True)
@@ -62,10 +58,12 @@ class Watch:
 
     def examine(self, memory: Memory) -> list[tuple[Curve, Rise]]:
         """The rises to announce, in order of time. The memory then has all, as far back as a later run will look."""
-        new, seen = [], memory.seen.get(self.key, -np.inf)
+        times, counts = np.unique(np.concatenate([x for x, _ in self.series]), return_counts=True)
+        new, since = [], memory.first_unseen(self.key, times, counts)
         for numbers, x, y in self.groups():
-            for first in range(_first_examined(x, seen), len(x), CHUNK_SAMPLES):
+            for first in range(int(np.searchsorted(x, since)), len(x), CHUNK_SAMPLES):
                 watched = self.watched(x, y, first, first + CHUNK_SAMPLES)
+                watched.threshold[..., watched.x < x[first]] = np.nan  # a second test would be a second chance
                 for row, curve in enumerate(self.curves[number] for number in numbers):
                     known = memory.rises.get(key_of(curve), [])
                     if rises := find_rises(watched, row, known):
@@ -74,9 +72,8 @@ class Watch:
         new = [pair for pair in new if not (self.segments and self._is_echo(*pair, memory))]
         for curve, (x, _) in zip(self.curves, self.series, strict=True):
             if len(x):
-                memory.forget(key_of(curve), x[watching.lead_in(_first_examined(x, x[-1]), self.settings["history"])])
-        if lasts := [float(x[-1]) for x, _ in self.series if len(x)]:
-            memory.seen[self.key] = max(lasts)
+                memory.forget(key_of(curve), x[watching.lead_in(len(x) - LATE_SAMPLES, self.settings["history"])])
+        memory.see(self.key, times, counts)
         return sorted(new, key=lambda pair: (pair[1].seen, -pair[1].slope))
 
     def _is_echo(self, curve: Curve, rise: Rise, memory: Memory) -> bool:
@@ -114,7 +111,7 @@ def open_watch(request: Request, memory: Memory) -> Watch:
             raise UsageError(f"--{option.name} is not for --alarm, whose level is set by --false-alarm")
     choice = [given.get("y"), given.get("label"), *([given["groups"]] if "groups" in given else [])]
     key = json.dumps([[path.name for path in paths], *choice], ensure_ascii=False)
-    reach = given.get("hdu"), memory.seen.get(key), given.get("history", watching.HISTORY)
+    reach = given.get("hdu"), memory.last_seen(key), given.get("history", watching.HISTORY)
     tables = [request.tables.get(name) or recent_table(Path(name).expanduser(), *reach) for name in request.inputs]
     curves, ruler = read_curves(request, tables)
     if not curves or "y" not in curves[0].arrays:
