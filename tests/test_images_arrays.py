@@ -9,7 +9,7 @@ from scipy import ndimage, special
 from solarseg_cli.errors import BadInputError, UsageError
 from solarseg_cli.scalespace import images as im
 from solarseg_cli.scalespace.credibility import credible
-from solarseg_cli.scalespace.images import bases, cosines, limits, markov, posteriors, relief, shapes
+from solarseg_cli.scalespace.images import bases, cosines, limits, posteriors, relief, shapes, stencils
 from solarseg_cli.scalespace.images.judging import Judging
 
 Y, X = np.mgrid[:128, :128] - 64
@@ -214,9 +214,9 @@ def test_a_dimming_is_flagged_where_its_gradient_is_not():
 
 
 def test_bmulas_exact_variances_are_those_of_its_draws():
-    dy, dx, dyy, dxy, dxx = markov.centred_draws(20.0, 0)
+    dy, dx, dyy, dxy, dxx = stencils.centred_draws(20.0, 0)
     pooled = (dxx.var() / 3 + dxy.var() + dyy.var() / 3 + np.mean(dxx * dyy)) / 4
-    assert markov.exact_variances(markov.TILE, 20.0) == pytest.approx((dy.var(), dx.var(), pooled), rel=0.03)
+    assert stencils.exact_variances(stencils.TILE, 20.0) == pytest.approx((dy.var(), dx.var(), pooled), rel=0.03)
 
 
 def test_streamed_rules_are_the_rules_for_stored_draws():
@@ -294,6 +294,7 @@ def test_strips_leave_no_seam(method, monkeypatch):
     image = 20 * BLOB + 15 * np.exp(-((Y - 30) ** 2) / 8) - 20 * np.roll(BLOB, -35, 0) + noise()
     whole = getattr(im, method)(image, error=1 + X**2 / 4000)
     monkeypatch.setattr(relief, "STRIP_CELLS", 5 * 128)
+    monkeypatch.setenv("SOLARSEG_THREADS", "2")
     strips = getattr(im, method)(image, error=1 + X**2 / 4000)
     assert {"peak", "hole", "ridge"} <= set(kinds(whole))
     assert np.array_equal(whole.classes, strips.classes)

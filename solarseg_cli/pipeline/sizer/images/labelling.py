@@ -24,7 +24,8 @@ PER_SEGMENT, PAIRS = (150, 1000), 1e8  # training pixels: as many as keep their 
 def _of_tables(request: Request) -> ScaleSpace:
     refuse(request, ("mask", "cutout"), "is for an observation, and this is a table")
     read = read_tables(request)
-    labels = read[0].texts(column := request.values.get("groups") or read[0].lookup("group") or "label")
+    column = request.values.get("groups") or read[0].lookup("label") or read[0].lookup("group") or "label"
+    labels = read[0].texts(column)
     names, known = tables.chosen_columns(request, read[0], [column]), labels != ""
     points, queries = tables.varying_rows(read[0], names), tables.rows_of(read[-1], names)
     asked = np.isfinite(queries).all(axis=1) & (True if len(read) == 2 else ~known)
@@ -33,10 +34,8 @@ def _of_tables(request: Request) -> ScaleSpace:
     with naming(read[0].path):
         found = classify(points[known], labels[known], queries[asked], **passed(request))
     rows = np.flatnonzero(asked) + 1
-    found = replace(
-        found, extra=(Axis("row", rows[found.extra[0].values - 1]),), features=found.features | {"row": rows}
-    )
-    return found.noting(dropped=tables.dropped(queries))
+    mapped, features = Axis("row", rows[found.extra[0].values - 1]), found.features | {"row": rows}
+    return replace(found, extra=(mapped,), features=features).noting(dropped=tables.dropped(queries))
 
 
 def _trained(request: Request, product: Segmentation, colours: Colours, name: Path, most: int) -> Classifier:
