@@ -200,10 +200,11 @@ def test_only_the_end_of_a_series_product_is_read():
     assert len(recent_table(Path("series.fits"), None, float(stamp(4999).astype(int)), 2048)) < 2 * 3300
 
 
-@pytest.mark.parametrize(("columns", "heard"), [("label,npix", [300, 400]), ("label,other", [300, 306, 400])])
+@pytest.mark.parametrize(("columns", "heard"), [("label,npix", [300, 440]), ("label,other", [300, 306, 350, 440])])
 def test_a_brightening_that_passes_through_the_segments_rings_once(columns, heard):
     t = np.arange(450)
-    steps = {1: 40 * (t >= 306), 2: 50 * (t >= 300), 3: 90 * (t >= 300), 4: 30 * (t >= 400)}
+    steps = {1: 40 * (t >= 306), 2: 50 * (t >= 300), 3: 90 * (t >= 300) * (t < 350), 4: 30 * (t >= 440)}
+    steps[5] = 70 * (t >= 350)  # what label 3 loses
     curves = {label: flaring(len(t), seed=label) + step for label, step in steps.items()}
     rows = (f"{stamp(slot)},{label},9,{y[slot]}\n" for slot in t for label, y in curves.items())
     Path("curve.csv").write_text(f"time,{columns},total\n{''.join(rows)}")

@@ -21,6 +21,7 @@ from tracking_helpers import planted, saved
 import solarseg_cli
 from solarseg_cli.locks import locked
 from solarseg_cli.pipeline.track.api import track
+from solarseg_cli.pipeline.track.sources import find_sources
 from solarseg_cli.products.series import read_series
 from solarseg_cli.sky import Grid
 
@@ -339,6 +340,9 @@ def test_a_dem_that_comes_later_fills_its_rows(flare):
     assert series.series["dem_flagged"][:4].tolist() == [flag not in ("ok", "empty") for flag in fitted["flag"]]
     np.testing.assert_allclose(series.series["mean_logt"], [*fitted["mean_logt"], *[np.nan] * 6], rtol=1e-6)
     assert not summary(*RERUN)["written"]
+    assert [one.stated_time() for one in find_sources([Path("products")], None, print)] == series.times.astype(
+        str
+    ).tolist()
 
 
 def test_the_manuals_overlay():
@@ -357,5 +361,6 @@ def test_span_bounds_a_series_and_keeps_its_ids(monkeypatch):
     bounded, whole = read_series(Path("series.fits")), track("products")
     np.testing.assert_equal(bounded.times, whole.times[-3:])
     np.testing.assert_equal(bounded.at(0), whole.at(5))
-    monkeypatch.setattr("solarseg_cli.pipeline.track.arrivals.measure", None)
+    monkeypatch.setattr("solarseg_cli.pipeline.track.sources.Source.read", None)
+    monkeypatch.setattr("solarseg_cli.pipeline.track.sources.file_digest", None)
     assert not summary(*RERUN, "--span", "2h")["written"]

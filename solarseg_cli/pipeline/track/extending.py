@@ -21,7 +21,7 @@ from solarseg_cli.pipeline.track.joining import give_tracks, joined
 from solarseg_cli.pipeline.track.measuring import DEM_COLUMNS
 from solarseg_cli.pipeline.track.settings import given_options
 from solarseg_cli.pipeline.track.sources import Fail, Source
-from solarseg_cli.pipeline.track.trimming import trimmed, without_forgotten
+from solarseg_cli.pipeline.track.trimming import trimmed, within_span
 from solarseg_cli.products import dem, store
 from solarseg_cli.products.series import Series
 
@@ -102,13 +102,13 @@ def _with_correction(series: Series, request: Request) -> Series:
 
 def extend(earlier: Series | None, name: str, sources: Sequence[Source], request: Request, fail: Fail) -> Series | None:
     """The columns of ``earlier`` are used up. Products that cannot be used go to ``fail``; with no others, None."""
-    fresh = without_forgotten(earlier, sources) if request.span else sources
+    fresh = within_span(earlier, request.span, sources) if earlier and request.span else sources
     basis, arrivals = gather(earlier, name, fresh, request.given, fail)
     series = _with_arrivals(earlier, basis, arrivals) if basis and arrivals.rows else earlier
     if series is None:
         return None
     series = _with_temperatures(series, fresh, fail)
-    series = _with_correction(trimmed(series, request.span, sources) if request.span else series, request)
+    series = _with_correction(trimmed(series, request.span) if request.span else series, request)
     content = [series.products[column].tolist() for column in ("recipe", "dem_recipe")]
     halves = (
         digest(store.FORMAT_VERSION, series.model_id, series.provenance.settings),

@@ -1,7 +1,9 @@
 """From the files and folders that a user names to the products in them, by their first header alone."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,8 @@ from solarseg_cli.products.series import Series
 Fail = Callable[[BadInputError], None]
 READERS = {segmentation.KIND: segmentation.read_segmentation, dem.KIND: dem.read_dem}
 KINDS = tuple(READERS)
+TIME_CARD = re.compile(rb"DATE-OBS= '([-\d:.T]{23})'")  # of LABELS, which a DEM has too
+TIME_REACH_BYTES = 30_000  # that header is the second
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,13 @@ class Source:
     @property
     def pruned(self) -> bool:
         return self.listed and isinstance(self.held, Path) and not os.path.lexists(self.held)
+
+    def stated_time(self) -> str:
+        """As ISO text, or "" if it cannot be had at a glance."""
+        if isinstance(self.held, Path):
+            with suppress(OSError), self.held.open("rb") as file:
+                return card[1].decode() if (card := TIME_CARD.search(file.read(TIME_REACH_BYTES))) else ""
+        return ""
 
     def read(self) -> Any:
         return READERS[self.kind](self.held) if isinstance(self.held, Path) else self.held

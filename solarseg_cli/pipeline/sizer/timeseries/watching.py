@@ -13,6 +13,7 @@ from solarseg_cli.errors import UsageError
 from solarseg_cli.pipeline.sizer.registry import Request
 from solarseg_cli.pipeline.sizer.ruler import Ruler
 from solarseg_cli.pipeline.sizer.tabular import Curve, read_curves
+from solarseg_cli.pipeline.sizer.timeseries.echoes import Label, is_echo
 from solarseg_cli.pipeline.sizer.timeseries.memory import LATE_SAMPLES, Memory
 from solarseg_cli.pipeline.sizer.timeseries.tails import recent_table
 from solarseg_cli.scalespace.timeseries import watching
@@ -77,12 +78,12 @@ class Watch:
         return sorted(new, key=lambda pair: (pair[1].seen, -pair[1].slope))
 
     def _is_echo(self, curve: Curve, rise: Rise, memory: Memory) -> bool:
-        """As a brightening grows and fades, its pixels pass through other labels, whose totals rise in their turn."""
-        labels = (one for one in self.curves if (one.path, one.y_name) == (curve.path, curve.y_name))
-        others = (other for one in labels for other in memory.rises.get(key_of(one), ()))
-        return any(
-            rise.start <= other.until and other.seen < rise.seen and rise.slope <= other.slope for other in others
-        )
+        labels = {
+            one.label: Label(x, y, memory.rises.get(key_of(one), ()))
+            for one, (x, y) in zip(self.curves, self.series, strict=True)
+            if len(x) and (one.path, one.y_name) == (curve.path, curve.y_name)
+        }
+        return is_echo(rise, labels.pop(curve.label), list(labels.values()))
 
     def rate_in_words(self) -> str:
         if (distance := self.settings["false_alarm"]) is None:
