@@ -19,8 +19,8 @@ from solarseg_cli.products.series import Series
 Fail = Callable[[BadInputError], None]
 READERS = {segmentation.KIND: segmentation.read_segmentation, dem.KIND: dem.read_dem}
 KINDS = tuple(READERS)
-TIME_CARD = re.compile(rb"DATE-OBS= '([-\d:.T]{23})'")  # of LABELS, which a DEM has too
-TIME_REACH_BYTES = 30_000  # that header is the second
+TIME_CARD = re.compile(rb"(?:DATE-OBS|SEGDATE )= '([-\d:T]{19})")  # of a segmentation, or of the one a DEM came from
+TIME_REACH_BYTES = 30_000  # past the end of their second header
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Source:
         return self.listed and isinstance(self.held, Path) and not os.path.lexists(self.held)
 
     def stated_time(self) -> str:
-        """As ISO text, or "" if it cannot be had at a glance."""
+        """As ISO text to the second, or "" if it cannot be had at a glance."""
         if isinstance(self.held, Path):
             with suppress(OSError), self.held.open("rb") as file:
                 return card[1].decode() if (card := TIME_CARD.search(file.read(TIME_REACH_BYTES))) else ""

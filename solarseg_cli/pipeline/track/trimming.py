@@ -12,7 +12,7 @@ from solarseg_cli.products.series import Series
 
 def within_span(earlier: Series, span: timedelta, sources: Sequence[Source]) -> list[Source]:
     """A product whose rows were dropped may still be in its folder, and is not measured again."""
-    held, start = set(earlier.products["recipe"].tolist()), str(earlier.times[-1] - np.timedelta64(span))[:23]
+    held, start = set(earlier.products["recipe"].tolist()), str(earlier.times[-1] - np.timedelta64(span))[:19]
     return [source for source in sources if source.recipe in held or (source.stated_time() or start) >= start]
 
 
