@@ -19,6 +19,7 @@ from solarseg_cli.pipeline.series.executors import local_runner
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.pipeline.summaries import rows_of
 from solarseg_cli.progress import progress
+from solarseg_cli.threads import thread_count
 from solarseg_cli.times import iso
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ def _reported(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _batch(plan: Plan, wanted: Wanted, pairs: Sequence[tuple[Path, Path]], tally: Tally) -> Iterator[dict[str, Any]]:
-    with local_runner() as run, progress(len(pairs), "product") as advance:
+    with local_runner(thread_count()) as run, progress(len(pairs), "product") as advance:
         for outcome in run(partial(_attempt, plan, wanted), pairs):
             if isinstance(outcome, SolarsegError):
                 tally.add(outcome)
