@@ -340,9 +340,8 @@ def test_a_dem_that_comes_later_fills_its_rows(flare):
     assert series.series["dem_flagged"][:4].tolist() == [flag not in ("ok", "empty") for flag in fitted["flag"]]
     np.testing.assert_allclose(series.series["mean_logt"], [*fitted["mean_logt"], *[np.nan] * 6], rtol=1e-6)
     assert not summary(*RERUN)["written"]
-    assert [one.stated_time() for one in find_sources([Path("products")], None, print)] == series.times.astype(
-        str
-    ).tolist()
+    stated = [one.stated_time() for one in find_sources([Path("products")], None, print)]
+    assert stated == [str(time)[:19] for time in series.times]
 
 
 def test_the_manuals_overlay():
