@@ -149,6 +149,7 @@ def compare(
     notes = {"points": sum(len(x) for x, *_ in data), "mode": mode, "curves": list(names)}
     # By default, as in ``regression``, a curve whose residuals are plainly correlated is a time series.
     red = [noise is None and not errors and is_correlated(x, y) for x, y, *errors in data]
+    notes["remarks"] = [remark("constant" if bayes else "local")] * any(red)
     stated = [noise] * len(data) if noise is None or isinstance(noise, str) else noise
     models = ["auto" if own else model for own, model in zip(red, stated, strict=True)]
 
@@ -167,7 +168,7 @@ def compare(
         ):
             none = {name: column[:0] for name, column in found.features.items()}
             found = replace(found, classes=np.where(found.flagged, np.int8(0), found.classes), features=none)
-        return found.noting(**notes, remarks=[remark("local")] * any(red))
+        return found.noting(**notes)
     plan = make_plan(shared, "global", MAX_DENSE_LOCATIONS, **options)
     maps = _bayesian_maps(data, plan, mode, noise) if bayes else linear_maps(plan, mode)
     if bayes and (any(red) or not all(np.array_equal(x, data[0][0]) for x, *_ in data)):
@@ -175,5 +176,5 @@ def compare(
         checked = zip(maps, linear_maps(replace(plan, threshold="global"), mode), strict=True)
         maps = [withdrawn(one, one.classes != check.classes) for one, check in checked]
     found = maps[0] if len(maps) == 1 else stacked(maps, Axis("curve", np.array(names[1:])), plan)
-    notes |= {"smooth_of": "y" if mode == "anova" else "y, and the difference", "remarks": [remark("local")] * any(red)}
+    notes["smooth_of"] = "y" if mode == "anova" else "y, and the difference"
     return found.noting(**notes).with_table("data", _data(data, names))
