@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks, scatter, thresholds
+from solarseg_cli.scalespace.binning import bin_pairs
 from solarseg_cli.scalespace.correlation import confirmed, is_open
 from solarseg_cli.scalespace.estimating import HUBER, Fits, local_lines
 from solarseg_cli.scalespace.grids import Options, Plan, make_plan
@@ -153,15 +154,13 @@ def _quantile_map(
 ) -> ScaleSpace:
     enough = design.ess * min(tau, 1 - tau) >= MIN_ESS
     usable = np.isfinite(fits.statistic) & design.regular & enough
-    residuals = _residuals(
-        x, y, plan.grid, fits.level[np.argmax(enough.mean(axis=1) >= min(enough.mean(axis=1).max(), 0.5))]
-    )
-    deviation, spread = np.sqrt(tau * (1 - tau)), sparsity(x, residuals, tau, plan.grid)
+    pilot = int(np.argmax(enough.mean(axis=1) >= min(enough.mean(axis=1).max(), 0.5)))
+    residuals, deviation = _residuals(x, y, plan.grid, fits.level[pilot]), np.sqrt(tau * (1 - tau))
     found = judged_map(
         "quantile",
         plan,
         fits.slope,
-        deviation * fits.unit_sd * spread,
+        deviation * fits.unit_sd * sparsity(x, residuals, tau, plan.grid),
         usable,
         _multiplicity(plan, design, lambda z: 1.0 * (z < ndtri(tau)), design.regular & enough),
         statistic=standardised(fits.statistic, deviation, usable),
@@ -171,8 +170,9 @@ def _quantile_map(
     )
     if not checked:
         return found
-    # To first order, the quantile's smooth is the least-squares smooth of these.
-    scores = y - residuals + np.interp(x, plan.grid, spread) * (tau - (residuals < 0) - (residuals == 0) / 2)
+    # The quantile's slow changes, with the fast ones of y: those show how red the noise is.
+    offset = LocalPolynomial(bin_pairs(x, residuals, plan), plan.bandwidths[pilot : pilot + 1])
+    scores = y - np.interp(x, offset.data.lattice.nodes, offset.fitted[0])
     return confirmed(found, x, ndtri(np.searchsorted(np.sort(y), y) / len(y) + 0.5 / len(y)), plan, scores=scores)
 
 
