@@ -1,5 +1,5 @@
 import re
-from datetime import date
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,10 @@ def write(form, day):
         ("%Y-%m", 1),
         ("%Y%m%d", 1),
         ("%d-%b-%y", 1),
+        *(
+            (form, 1)
+            for form in ("%Y%m", "%Y/%m", "%YM%m", "%m/%Y", "%b-%y", "%B %y", "%m/%d/%Y", "%d.%m.%Y", "%d/%m/%y")
+        ),
         ("%d.%m.%Y", 15),
         ("%m/%d/%Y", 15),
         ("%d/%m/%Y %H:%M", 15),
@@ -38,13 +42,27 @@ def test_dates_as_spreadsheets_write_them(form, day):
     assert cli("sizer", "regression", write(form, day)).stdout == clean
 
 
-@pytest.mark.parametrize(("form", "words"), [("%d/%m/%Y", "ambiguous"), ("%b-%y", "Month")])
-def test_dates_that_cannot_be_told_are_refused(form, words):
-    refused(65, ["table.csv", words], "sizer", "regression", write(form, 1))
+@pytest.mark.parametrize(
+    ("form", "days", "words"),
+    [
+        ("%d/%m/%Y", [date(2015, month, 1) for month in range(1, 13)], "ambiguous"),
+        ("%d/%m/%Y", [date(year, 7, 1) for year in range(2000, 2020)], "ambiguous"),
+        ("%d/%m/%Y %H:%M", [datetime(y, 1, d, h) for y in (2015, 2016) for d in range(1, 9) for h in (0, 12)], "ambig"),
+        ("%b-%d", [date(2015, 1, 1) + timedelta(n) for n in range(100)], "a day or a year"),
+    ],
+)
+def test_dates_that_cannot_be_told_are_refused(form, days, words):
+    refused(
+        65, ["table.csv", words], "sizer", "regression", save([f"{day:{form}}" for day in days], VALUES[: len(days)])
+    )
 
 
-def test_a_product_is_not_written_under_a_tables_name():
-    refused(2, ["out.csv", "FITS"], "sizer", "regression", write("%Y-%m", 1), "-o", "out.csv")
+def test_a_date_and_its_time_of_day_go_by_either_name():
+    rows = (f"2024-03-{n // 24 + 1:02},{n % 24:02}:00,{y:.3f}\n" for n, y in zip(MONTHS, VALUES, strict=True))
+    Path("log.csv").write_text("Date,Time,Temp\n" + "".join(rows))
+    printed = {cli("sizer", "regression", "log.csv", "--x", name).stdout for name in ("date", "Time")}
+    assert len(printed) == 1
+    assert "peak at 2024-03-03" in printed.pop()
 
 
 def save(x, y=VALUES):

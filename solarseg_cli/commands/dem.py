@@ -29,7 +29,7 @@ def _export(ctx: click.Context, param: click.Parameter, value: str | None) -> bo
 
 @click.command(epilog=EXAMPLE, short_help="Fit a DEM, with uncertainties, to each segment.")
 @click.argument("products", metavar="PRODUCT...", nargs=-1, required=True, type=options.PATH)
-@options.output("The DEM product, a FITS file; or a folder, for one per PRODUCT.")
+@options.output("The DEM product, a FITS file; a .csv for its table, with it beside; or a folder, for one each.")
 @option(
     "--floor",
     metavar="SHARE",

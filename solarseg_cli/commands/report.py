@@ -44,7 +44,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
 
 def headline(summary: dict[str, Any], content: str) -> list[str]:
     lines = [f"{summary['output']}: {content}{'' if summary['written'] else ' (up to date)'}"]
-    return lines + ([f"{summary['figure']}: its figure"] if summary["figure"] else [])
+    return lines + [f"{summary[kind]}: its {kind}" for kind in ("table", "figure") if summary.get(kind)]
 
 
 def field_in_words(summary: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ Example:
 
 @click.command(epilog=EXAMPLE, short_help="Write a label map and per-segment counts.")
 @options.inputs
-@options.output("The product, a FITS file; or a folder, for one product per set.")
+@options.output("The product, a FITS file; a .csv for its table, with it beside; or a folder, for one per set.")
 @option("-k", metavar="N", default_text="20", help="Number of segments.")
 @option("--beta", metavar="X", default_text="0.3", help="Power in the transform (y + gamma)^beta.")
 @option("--gamma", metavar="X", default_text="0.5", help="Pseudo-count in that transform, in DN.")

@@ -32,7 +32,7 @@ def _command(method: "Method") -> click.Command:
 
     @click.command(method.name, help=method.about, short_help=method.summary, epilog=f"\b\nExample:\n{lines}")
     @options.inputs
-    @options.output("Write the map to this FITS file.", required=False)
+    @options.output("The map, a FITS file; or a .csv for its features, with the map beside it.", required=False)
     @options.together(*map(_click_option, method.options))
     @options.plot
     @options.general

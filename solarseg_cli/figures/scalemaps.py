@@ -68,6 +68,9 @@ def label_positions(axes: Axes, axis: Axis) -> None:
         least = np.ptp(axis.values) / 8
         step = next((step for step in CLOCK_STEPS_S if step > least), math.ceil(least / 86400) * 86400)
         axes.xaxis.set(major_locator=MultipleLocator(step), major_formatter=lambda at, _: clock_in_words(at, step))
+    elif axis.name == "frequency" and axis.unit == "Hz":
+        axes.set_xlabel("frequency (Hz), and its period")
+        axes.xaxis.set_major_formatter(lambda at, _: f"{at:.3g}" + (f"\n{length_in_words(1 / at, 's')}" if at else ""))
 
 
 def label_scales(axes: Axes, scale: Axis) -> None:
@@ -90,6 +93,30 @@ def own_rows(found: ScaleSpace, table: Columns, index: tuple[int, ...]) -> Colum
     return {name: column[rows] for name, column in table.items()}
 
 
+def _draw_smooths(axes: Axes, found: ScaleSpace, index: tuple[int, ...], fitted: bool) -> None:
+    assert found.smooth is not None
+    x, smooths = along(found.position[0], found.location), found.smooth[index]
+    if fitted and found.ess is not None:  # a fit far from any data runs wild
+        smooths = np.where(found.ess[index] >= 1, smooths, np.nan)
+    axes.plot(x, smooths.T, color="#1f4fd8", linewidth=0.6, alpha=0.6)
+    axes.plot(x, smooths[len(smooths) // 3], color="black", linewidth=1.4, zorder=3)
+
+
+def draw_difference(axes: Axes, found: ScaleSpace, index: tuple[int, ...]) -> None:
+    """Below the data of compared curves, on a scale of its own."""
+    low, high = axes.get_ylim()
+    axes.set_yticks([at for at in axes.get_yticks() if low <= at <= high])
+    axes.set_ylim(low - 0.7 * (high - low), high)
+    axes.set_ylabel("y", y=0.7)
+    _draw_smooths(twin := axes.twinx(), found, index, True)
+    twin.axhline(0, color="#777777", linewidth=0.8)
+    low, high = twin.get_ylim()
+    twin.set_yticks([at for at in MaxNLocator(4).tick_values(low, high) if low <= at <= high])
+    twin.set_ylim(low, low + 2.5 * (high - low))
+    first, *others = found.info["curves"]
+    twin.set_ylabel(plain(f"{others[index[-1] if index else 0]} − {first}"), y=0.25)
+
+
 def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> None:
     """The data, and a smooth for each scale. A sample is drawn as a strip of points below its densities."""
     axis, data = found.position[0], own_rows(found, found.tables.get("data", {}), index)
@@ -109,11 +136,7 @@ def draw_family(axes: Axes, found: ScaleSpace, index: tuple[int, ...] = ()) -> N
         heights = np.random.default_rng(0).uniform(0.01, 0.08, len(data["x"]))
         axes.plot(along(axis, data["x"]), heights, alpha=0.5, transform=axes.get_xaxis_transform(), **style)
     if found.smooth is not None:
-        smooths = found.smooth[index]
-        if "y" in data and found.ess is not None:  # a fit far from any data runs wild
-            smooths = np.where(found.ess[index] >= 1, smooths, np.nan)
-        axes.plot(along(axis, axis.values), smooths.T, color="#1f4fd8", linewidth=0.6, alpha=0.6)
-        axes.plot(along(axis, axis.values), smooths[len(smooths) // 3], color="black", linewidth=1.4, zorder=3)
+        _draw_smooths(axes, found, index, "y" in data)
     name = found.info.get("smooth_of") or found.info.get("y") or ("y" if "y" in data else "density")
     axes.set_ylabel(plain(name if isinstance(name, str) else name[index[0]]))
 

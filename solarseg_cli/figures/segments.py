@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from solarseg_cli.figures.sun import DOTS_PER_INCH, draw_image, draw_limb, panel_height, thinned, zoom_to
+from solarseg_cli.figures.sun import DOTS_PER_INCH, draw_image, draw_limb, draw_outline, panel_height, thinned, zoom_to
 from solarseg_cli.sky import Grid, Viewpoint
 
 COOL_TO_HOT = "RdYlBu_r"  # ColorBrewer rates it safe for colour-blind readers
@@ -54,7 +54,8 @@ def segments_figure(
     style = {"cmap": palette, "vmin": 0.5, "vmax": k + 0.5, "interpolation": "nearest"}
     drawn = draw_image(label_axes, thinned(labels), grid, view, **style)
     draw_limb(label_axes, view, "black")
-    zoom_to(label_axes, labels > 0, grid, view)
+    if zoom_to(label_axes, labels > 0, grid, view):
+        draw_outline(image_axes, thinned(labels) > 0, grid, view)
     saturated = len(profiles) > k
     label_axes.set(title="Segments" + " (grey: saturated)" * saturated, ylabel="")
     bar = figure.colorbar(drawn, label_axes.inset_axes((1.02, 0, 0.04, 1)), extend="max" if saturated else "neither")

@@ -44,11 +44,20 @@ def draw_limb(axes: Axes, view: Viewpoint | None, colour: str) -> None:
         axes.add_artist(limb)
 
 
-def zoom_to(axes: Axes, shown: np.ndarray, grid: Grid, view: Viewpoint | None) -> None:
-    """Close in on the ``shown`` pixels if they span under half of the field, as a coronal hole does."""
+def draw_outline(axes: Axes, inside: np.ndarray, grid: Grid, view: Viewpoint | None) -> None:
+    """``inside`` spans the grid, at any resolution."""
+    spans = zip(inside.shape, grid.shape, strict=True)
+    y, x = ((np.arange(-1, own + 1) + 0.5) * whole / own - 0.5 for own, whole in spans)
+    to_axes = Affine2D(grid.affine if view else np.eye(3)) + axes.transData
+    axes.contour(x, y, np.pad(inside, 1), [0.5], colors="#56b4e9", linewidths=0.7, transform=to_axes)
+
+
+def zoom_to(axes: Axes, shown: np.ndarray, grid: Grid, view: Viewpoint | None) -> bool:
+    """Close in on the ``shown`` pixels, and say so, if they span under half of the field, as a coronal hole does."""
     rows, columns = (np.flatnonzero(shown.any(axis=axis)) for axis in (1, 0))
     if not len(rows) or (share := max(np.ptp(rows) / len(shown), np.ptp(columns) / shown.shape[1])) > 0.5:
-        return
+        return False
     middle = (grid.affine if view else np.eye(3)) @ [columns[[0, -1]].mean(), rows[[0, -1]].mean(), 1]
     half = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1) * max(1.2 * share, 0.05) / 2
     axes.set(xlim=middle[0] + half[0] * np.array([-1, 1]), ylim=middle[1] + half[1] * np.array([-1, 1]))
+    return True

@@ -17,7 +17,7 @@ SPELLINGS = str.maketrans({"\u2212": "-", "d": "e"} | dict.fromkeys(" '\u00a0\u2
 NUMBER = re.compile(r"[+-]?((\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?") for mark in ".,"}
 SPACED = re.compile(r"\S+|[+\u2212-]?\d{1,3}(\s\d{3})+([.,]\d*)?")
-ONE_TIME = re.compile(r"(q?\d|([a-z]+day, )?[a-z]{3,9} \d\d?,?)[^,;|\t]*")
+ONE_TIME = re.compile(r"(q?\d|([a-z]+day, )?[a-z]{3,9}[- ]'?\d\d?,?)[^,;|\t]*")
 CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d*)?))?(\s?[ap]m)?", re.IGNORECASE)
 DRESSED = re.compile(r"([-+\u2212]?)[$€£¥]\s?(.+)|(.+?)\s?[$€£¥%]")  # with a currency, or per cent
 OWED = re.compile(r"\((.+[\d$€£¥])\)")  # an accountant's negative number
@@ -101,11 +101,14 @@ def as_numbers(values: np.ndarray, where: str, decimal: str) -> np.ndarray:
 
 
 def _are_compact_dates(values: np.ndarray) -> bool:
-    """Such as 20150226, over more than one month; as numbers they would leap at each month's end."""
-    if values.dtype.kind not in "iuf" or not 19e6 < (values[0] if len(values) else 0) < 21e6:
+    """Such as 20150226 over several months, or 201502 over several years: as numbers they would leap."""
+    first = values[0] if len(values) and values.dtype.kind in "iuf" else 0
+    if not (19e6 < first < 21e6 or 19e4 < first < 21e4):
         return False
-    months, days = np.divmod(values[np.isfinite(values)], 100)
-    return bool(np.isin(days, range(1, 32)).all() and np.isin(months % 100, range(1, 13)).all() and np.ptp(months))
+    months = values[np.isfinite(values)]
+    months, days = np.divmod(months, 100) if first > 1e6 else (months, 1)
+    leaps = np.ptp(months if first > 1e6 else months // 100)
+    return bool(leaps and np.isin(days, range(1, 32)).all() and np.isin(months % 100, range(1, 13)).all())
 
 
 def first_filled(values: np.ndarray) -> str:
@@ -139,7 +142,7 @@ def as_times(values: np.ndarray, where: str) -> np.ndarray:
     if values.dtype.kind == "M":
         return np.array(values, "datetime64[us]")
     cells = _words(values) if values.dtype.kind in "OSUT" else as_texts(values).tolist()
-    cells = dates.year_first(cells) if dates.YEAR_LAST.fullmatch(first_filled(values)) else cells
+    cells = dates.year_first(cells, first_filled(values))
     texts, lengths = np.array(cells, object), np.fromiter(map(len, cells), int)
     times = np.full(len(cells), "NaT", "datetime64[us]")
     # A length at a time: pandas 2 gives a time with no zone that of the one before, and would take "now" or 2015.

@@ -73,8 +73,8 @@ def _refuse_thousands(values: np.ndarray, where: str) -> None:
         raise BadInputError(f"{where} holds both {pointed[0]:.3f} and {whole.max():g}, {cause}")
 
 
-def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], str]:
-    """Columns, their units, and the decimal mark. Columns that are not plainly numbers stay text."""
+def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], str, dict[str, str]]:
+    """Columns, their units, the decimal mark, and any that was merged. What is not plainly numbers stays text."""
     with opened(path) as file:
         stream, layout = _rows_of(file, path)
         names, decimal = column_names(layout), decimal_of(layout)
@@ -96,9 +96,10 @@ def read_delimited(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str], s
     for name, values in columns.items():
         if not decimal and layout.separator in ";\t" and values.dtype.kind == "f":
             _refuse_thousands(values, f"{path}: the column {name!r}")
+    merged = {}
     if clock := clock_column(layout.rows[0]):
         day, time = names[clock - 1 : clock + 1]
-        columns[day] = (frame[day] + " " + frame[time]).to_numpy()
-        columns[time] = columns[day]
-        del columns[time if time.startswith(day) or time in unnamed else day]
-    return columns, dict(zip(names, layout.units, strict=False)), decimal
+        gone, kept = (time, day) if time.startswith(day) or time in unnamed else (day, time)
+        columns[kept], merged[gone] = (frame[day] + " " + frame[time]).to_numpy(), kept
+        del columns[gone]
+    return columns, dict(zip(names, layout.units, strict=False)), decimal, merged

@@ -4,10 +4,13 @@ import csv
 import re
 import shlex
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from solarseg_cli.fitsfiles import cells
-from solarseg_cli.fitsfiles.memory import numbered
+from solarseg_cli.fitsfiles.memory import PANDAS_INDEX, numbered
 
 HEAD_ROWS = 200
 SEPARATORS = ("\t", ";", "|", " ", ",")  # where two fit equally well, the first: "1,5 2,5" has decimal commas
@@ -85,6 +88,21 @@ def _are_units(row: list[str]) -> bool:
     return all(cell[:1] in "[(" or "/" in cell or cell.lower() in usual for cell in row)
 
 
+def _are_pandas_names(row: list[str], below: list[list[str]]) -> bool:
+    """Unnamed columns are 0, 1, ... Those are no data if they follow an index's empty name, or are far from it."""
+    indexed = not row[0]
+    if row[indexed:] != [str(number) for number in range(len(row) - indexed)] or len(below) < 2:
+        return False
+    if indexed:
+        return [other[0] for other in below[:2]] == ["0", "1"]
+    with suppress(ValueError):
+        values = np.array([other[: len(row)] for other in below if all(other)], float)
+        if len(values) > 1 and all("." in other[0] for other in below if all(other)):
+            gaps = np.abs(np.arange(len(row)) - values).min(axis=0)
+            return bool((gaps > np.ptp(values, axis=0)).any())
+    return False
+
+
 def _layout(lines: list[str], separator: str) -> Layout | None:
     split = {at: _split(COMMENT.sub("", line), separator) for at, line in enumerate(lines) if not _is_comment(line)}
     split = {at: row for at, row in split.items() if any(row)}
@@ -104,6 +122,8 @@ def _layout(lines: list[str], separator: str) -> Layout | None:
     if not (valued and good):
         return None
     first, names, units = _header(_named_rows(lines[: good[0]], separator, split[good[0]], valued), good[0])
+    if not names and _are_pandas_names(top := split[good[0]], [split[at] for at in good[1:]]):
+        good, first, names = good[1:], good[1], [name or PANDAS_INDEX for name in top]
     fit = len(good) / sum(at >= good[0] for at in split) * (1 + len(valued) / width + bool(names))
     return Layout(separator, first, names, units, [split[at] for at in good], fit)
 

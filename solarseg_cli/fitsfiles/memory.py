@@ -8,6 +8,7 @@ import numpy as np
 from solarseg_cli.errors import BadInputError
 
 MAX_COLUMNS = 2000
+PANDAS_INDEX = "Unnamed: 0"  # what read_csv calls the row names that pandas or R saved
 
 
 def as_column(column: Any) -> np.ndarray:

@@ -37,6 +37,7 @@ class Table:
     units: Mapping[str, str] = field(default_factory=dict)
     decimal: str = ""  # the file's decimal mark, where it shows
     index: str = ""  # the column that was pandas' index
+    merged: Mapping[str, str] = field(default_factory=dict)  # a date and its time of day are one column, of either name
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -51,7 +52,7 @@ class Table:
                 raise BadInputError(f"{self.path}: {name!r} could be the column {found[0]!r} or {found[1]!r}")
             if found:
                 return found[0]
-        return None
+        return next((kept for own, kept in self.merged.items() if _plain(own) == _plain(name)), None)
 
     def find(self, name: str) -> str:
         """As ``lookup``, or else by its number from 1."""
@@ -69,7 +70,7 @@ class Table:
     def plottable(self) -> list[str]:
         """The columns of numbers or times, but for an index, such as an unnamed column before named ones; or all."""
         names = [name for name, values in self.columns.items() if name != self.index and cells.holds_values(values)]
-        indexed = names[:1] == ["1"] and not all(name.isdecimal() for name in names)
+        indexed = names[:1] == [memory.PANDAS_INDEX] or (names[:1] == ["1"] and not all(map(str.isdecimal, names)))
         return names[indexed:] or list(self.columns)
 
     def listing(self) -> str:
@@ -169,7 +170,8 @@ def read_table(path: Path, hdu: str | None = None) -> Table:
             else:
                 from solarseg_cli.fitsfiles.delimited import read_delimited
 
-                table = Table(path, *read_delimited(path))
+                columns, units, decimal, merged = read_delimited(path)
+                table = Table(path, columns, units, decimal, merged=merged)
     except (BadInputError, UsageError):
         raise
     except (ValueError, TypeError, KeyError, EOFError) as error:

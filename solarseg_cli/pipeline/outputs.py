@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from solarseg_cli.atomic import require_writable
-from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
+from solarseg_cli.errors import BadInputError, CannotWriteError
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 MOVIE_SUFFIXES = (".mp4", ".gif")
-OTHER_SUFFIXES = (".gz", ".csv", ".ecsv", ".tsv", ".txt", ".json", ".xlsx")  # that promise something else than FITS
 FIGURE_MARK = "solarseg recipe {}"  # in a figure's metadata
 MARK_REACH_BYTES = 1 << 16  # every format has its metadata this near one end of the file
 
@@ -48,8 +47,7 @@ class Outputs:
         from solarseg_cli.fitsfiles.hdus import scan
         from solarseg_cli.products import store
 
-        if path.suffix.lower() in (*FIGURE_SUFFIXES, *MOVIE_SUFFIXES, *OTHER_SUFFIXES):
-            raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
+        store.require_fits_name(path)
         with suppress(BadInputError):
             if os.path.isfile(path) and (hdus := scan(path))[0].cards.text("RECIPE") == recipe:
                 store.require_whole(hdus)
@@ -58,6 +56,12 @@ class Outputs:
 
     def needs_figure(self, path: Path, recipe: str) -> bool:
         return self._keep(path) if shows(path, recipe) else self.claim(path)
+
+    def needs_text(self, path: Path, text: bytes) -> bool:
+        with suppress(OSError):
+            if path.stat().st_size == len(text) and path.is_file() and path.read_bytes() == text:
+                return self._keep(path)
+        return self.claim(path)
 
     def _keep(self, path: Path) -> bool:
         with suppress(OSError):  # a read-only product is up to date all the same

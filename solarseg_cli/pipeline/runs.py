@@ -1,6 +1,7 @@
 """The commands that write one product, from their arguments to their summary."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ def run_images(
     plan = make_plan(command, options)
     with one_set(inputs, plan.bands, plan.archive, plan.ignored_bits) as (images, files):
         job, outputs = plan.job(images, files.marks), Outputs([*files.paths, *plan.files, *protected], overwrite)
-        delivery = deliver(lambda: make_product(job), job.recipe(), Path(output), outputs, plot=plot)
+        rows = attrgetter("segments") if command == "segment" else None
+        delivery = deliver(lambda: make_product(job), job.recipe(), Path(output), outputs, plot=plot, rows=rows)
     return summarise(delivery) | {"source": files.marks.get("ARCHIVE"), "slot": files.marks.get("SLOT")}
 
 

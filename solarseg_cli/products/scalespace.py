@@ -53,6 +53,15 @@ class ScaleSpaceMap(store.Product):
             columns[key] = np.datetime64(along.epoch) + elapsed if along.epoch and key in places else elapsed
         return pd.DataFrame(columns)
 
+    @property
+    def rows(self) -> store.Columns:
+        """The features for a spreadsheet, where a date is text and a scale has its unit in the heading."""
+        found, columns = self.map, dict(self.map.features)
+        if found.position[0].epoch and columns.pop("time", None) is not None:
+            columns |= {key: np.datetime_as_string(moments(found.position[0].epoch, columns[key])) for key in PLACES}
+        unit = f" ({found.scale.unit})" if found.scale.unit else ""
+        return {key + unit * key.startswith("scale_"): column for key, column in columns.items()}
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the product."""
         found, units = self.map, self.map.info.get("units")

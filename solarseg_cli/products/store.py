@@ -17,7 +17,7 @@ from astropy.io import fits
 
 from solarseg_cli import __version__
 from solarseg_cli.atomic import replacing, require_writable
-from solarseg_cli.errors import BadInputError, SolarsegError
+from solarseg_cli.errors import BadInputError, SolarsegError, UsageError
 from solarseg_cli.fitsfiles import bintables
 from solarseg_cli.fitsfiles.bintables import columns_of as columns_of
 from solarseg_cli.fitsfiles.hdus import Hdu, read_data, scan
@@ -25,6 +25,7 @@ from solarseg_cli.fitsfiles.hdus import Hdu, read_data, scan
 FORMAT_VERSION = 1
 PLAIN_PUNCTUATION = " !\"#$&'()*+,/:;<=>?@[\\]^`{|}"  # FITS text is ASCII; anything else in a name is %-escaped
 SMALL_BYTES = 20_000_000
+OTHER_SUFFIXES = (".png", ".pdf", ".svg", ".mp4", ".gif", ".gz", ".csv", ".ecsv", ".tsv", ".txt", ".json", ".xlsx")
 MARKS = ("SERIESID", "ARCHIVE", "SLOT")
 
 Columns = dict[str, np.ndarray]
@@ -73,7 +74,13 @@ def header_of(cards: Mapping[str, Any]) -> fits.Header:
     return header
 
 
+def require_fits_name(path: Path) -> None:
+    if path.suffix.lower() in OTHER_SUFFIXES:
+        raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --plot adds a figure beside it")
+
+
 def write_product(path: Path, kind: str, provenance: Provenance, hdus: Sequence[Any], *, overwrite: bool) -> None:
+    require_fits_name(path)
     require_writable(path, overwrite=overwrite)
     cards = {"PRODUCT": kind, "COMMAND": provenance.command, "RECIPE": provenance.recipe, **provenance.marks}
     settings = {"option": list(provenance.settings), "value": [json.dumps(v) for v in provenance.settings.values()]}

@@ -76,6 +76,9 @@ def _what(feature: Summary, summary: Summary) -> str:
     if size is not None and kind == "kink" and unit:  # a change of slope
         unit, length = time_unit(feature["scale_min"]) if unit == "s" else (unit, 1)
         return f"{kind} of {size * length:+.3g} per {unit}"
+    if summary.get("mode") in ("level", "trend") and "curves" in summary:
+        first, second, *_ = summary["curves"]
+        return f"{kind} than {first}" if "curve" in feature else f"{second} {kind} than {first}"
     details = [f"period {length_in_words(feature['period'], unit)}"] if feature.get("period") else []
     details += [f"power x {feature['power_ratio']:.2g}"] if feature.get("power_ratio") else []
     return kind + ("" if size is None else f" of {size:+.3g}") + (f" ({', '.join(details)})" if details else "")
@@ -108,8 +111,7 @@ def heading(summary: Summary) -> Iterator[str]:
         yield content
         return
     yield f"{summary['output']}: {content}{'' if summary['written'] else ' (up to date)'}"
-    if summary["figure"]:
-        yield f"{summary['figure']}: its figure"
+    yield from (f"{summary[kind]}: its {kind}" for kind in ("table", "figure") if summary.get(kind))
 
 
 def _components(summary: Summary) -> Iterator[str]:

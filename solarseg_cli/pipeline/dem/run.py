@@ -40,7 +40,7 @@ def _deliver(plan: Plan, wanted: Wanted, source: Path, path: Path) -> dict[str, 
     outputs = Outputs([*job.files, *wanted.protected], wanted.overwrite)
     export = wanted.export if isinstance(wanted.export, Path) else path.with_suffix(".npz") if wanted.export else None
     export_needed = export and outputs.needs_figure(export, job.recipe)
-    delivery = deliver(lambda: fit(job), job.recipe, path, outputs, plot=wanted.plot)
+    delivery = deliver(lambda: fit(job), job.recipe, path, outputs, plot=wanted.plot, rows=lambda dem: dem.segments)
     product = delivery.product
     if export and export_needed:
         write_export(product, export)
@@ -84,7 +84,8 @@ def run_dem(inputs: Sequence[Path], output: str, options: Mapping[str, Any], wan
     plan, path = Plan.of(options), Path(output)
     if not names_folder(output):
         if len(inputs) > 1 or inputs[0].is_dir():
-            raise UsageError(f"{output}: several products need a folder for -o, which gets a DEM product for each")
+            cause = "one file for -o takes one product of solarseg segment; several, or their folder, need a folder"
+            raise UsageError(f"{output}: {cause}")
         if path.suffix.lower() == ".npz":
             raise UsageError(f"{path}: a product is a FITS file, so name it .fits; --export adds an .npz beside it")
         return _reported(_deliver(plan, wanted, inputs[0], path)) | {"status": 0}

@@ -1,6 +1,7 @@
 """Which columns and rows of a table a method gets."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,12 +12,24 @@ from solarseg_cli.fitsfiles.tables import Table
 from solarseg_cli.pipeline.sizer.ruler import Ruler
 
 TIME_NAMES = ("time", "date", "date-obs", "datetime", "timestamp", "year")
+LOGARITHM = re.compile(r"log10\((.+)\)", re.IGNORECASE)
 MAX_LABELS = 1000  # each has a map of its own
 
 
 def split_names(table: Table, given: tuple[str, ...]) -> list[str]:
     """Lists may have commas, unless a column's own name does."""
     return [part.strip() for one in given for part in ([one] if table.lookup(one) else one.split(",")) if part.strip()]
+
+
+def is_formula(table: Table, name: str) -> bool:
+    return bool("/" in name or LOGARITHM.fullmatch(name)) and not table.lookup(name)
+
+
+def _columns_in(table: Table, name: str) -> list[str]:
+    if not is_formula(table, name):
+        return [table.find(name)]
+    parts = logged.groups() if (logged := LOGARITHM.fullmatch(name)) else name.split("/", 1)
+    return [own for part in parts for own in _columns_in(table, part.strip())]
 
 
 def default_sample(table: Table) -> str:
@@ -28,7 +41,7 @@ def default_sample(table: Table) -> str:
 def default_x(table: Table, y: list[str]) -> str | None:
     """The answer is None for a lone column of values."""
     names = table.plottable()
-    taken = [table.find(name) for name in y if "/" not in name or table.lookup(name)]
+    taken = [own for name in y for own in _columns_in(table, name)]
     left = [name for name in names if name not in taken]
     if table.index:
         return table.index
@@ -42,8 +55,8 @@ def default_x(table: Table, y: list[str]) -> str | None:
 
 
 def default_y(table: Table, x: str | None) -> str:
-    taken = x and table.find(x)
-    left = [name for name in table.plottable() if name != taken] or [name for name in table.columns if name != taken]
+    taken = _columns_in(table, x) if x else []
+    left = [name for name in table.plottable() if name not in taken] or [n for n in table.columns if n not in taken]
     named = [name for name in left if name == table.lookup("y")]
     if len(left) != 1 and not named:
         raise UsageError(f"{table.path}: say which column holds the values with --y; there are {table.listing()}")
@@ -51,10 +64,12 @@ def default_y(table: Table, x: str | None) -> str:
 
 
 def values_of(table: Table, name: str) -> np.ndarray:
-    """A column, or the ratio of two."""
-    top, _, bottom = name.partition("/")
-    if bottom and not table.lookup(name):
+    """A column, the ratio of two, or the logarithm of either."""
+    if is_formula(table, name):
         with np.errstate(all="ignore"):
+            if parts := LOGARITHM.fullmatch(name):
+                return np.log10(values_of(table, parts[1].strip()))
+            top, _, bottom = name.partition("/")
             return table.numbers(top.strip()) / table.numbers(bottom.strip())
     if np.isnan(values := table.numbers(name)).all():
         raise BadInputError(f"{table.path}: the column {table.find(name)!r} is empty")
@@ -82,7 +97,7 @@ def positions(tables: list[Table], name: str | None) -> tuple[list[np.ndarray], 
     if name is None:
         return [np.arange(len(table), dtype=float) for table in tables], Ruler("row")
     first = tables[0]
-    if "/" in name and not first.lookup(name):
+    if is_formula(first, name):
         return [values_of(table, name) for table in tables], Ruler(name)
     if not first.holds_times(name):
         clock = first.holds_clock(name)

@@ -133,12 +133,12 @@ GAUSSIAN_RULES = ("global", "rowwise", "blocks", "pointwise", "fdr", "hochberg")
 BOOTSTRAP_RULES = ("bootstrap-global", "bootstrap-row")
 SIMULATED_RULES = ("simulate-global", "simulate-row")
 
-X = column("x", "The column of positions or times, by name or number.  [default: the first of two, or time]")
-Y = column("y", "The column of values; A/B is a ratio. Repeat it for several curves.  [default: the second of two]")
+X = column("x", "The column of positions or times: name, number or log10(NAME).  [default: the first of two, or time]")
+Y = column("y", "The column of values, A/B or log10(A). Repeat for several curves.  [default: the second of two]")
 OPTIONAL_Y = Y.but(
     help="The column of values, if any.  [default: the second of two, unless --x is given]", optional=True
 )
-SAMPLE = column("x", "The column that holds the sample; A/B is a ratio.  [default: the only one]")
+SAMPLE = column("x", "The column that holds the sample; or A/B, or log10(A).  [default: the only one]")
 ERROR = column("error", "The standard deviation of y: a column, or one number for all.").but(metavar="COLUMN|SD")
 GROUPS = column("groups", "The column that labels each row's group; each gets a map.  [default: label or group]")
 LABEL = Option("label", "Only the rows with this label; a list; or all.", several(str), None, "LABEL", "own")

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,5 +55,6 @@ def run_sizer(
 
     request, provenance = prepare(request)
     outputs = Outputs([*request.files, *protected], overwrite)
-    delivery = deliver(lambda: make_map(request, provenance), provenance.recipe, Path(output), outputs, plot=plot)
+    make, rows = partial(make_map, request, provenance), attrgetter("rows")
+    delivery = deliver(make, provenance.recipe, Path(output), outputs, plot=plot, rows=rows)
     return delivery.summary() | describe(delivery.product.map)

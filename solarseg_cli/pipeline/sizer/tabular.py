@@ -105,10 +105,20 @@ def keywords(request: Request, ruler: Ruler) -> dict[str, Any]:
     return passed
 
 
+def _is_crowded(curve: Curve, ruler: Ruler) -> bool:
+    """As doses and sizes are, so that no one bandwidth suits both ends."""
+    x = curve.arrays["x"]
+    plain = x.ndim == 1 and not (ruler.epoch or ruler.clock) and len(x) > 0 and x.min() > 0
+    return bool(plain and np.mean(x < x.min() + np.ptp(x) / 100) > 0.5)
+
+
 def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> ScaleSpace:
     """One curve's map. ``changes`` replace settings."""
     with naming(curve.origin), ruler.wording():
         found = load(request.method.function)(**curve.arrays, **keywords(request, ruler) | changes)
+    if _is_crowded(curve, ruler) and not request.values.keys() & {"grid", "bandwidths"}:
+        advice = f"half of x lies in the first hundredth of its range; try --x 'log10({ruler.name})'"
+        found = found.noting(remarks=[*found.info.get("remarks", ()), advice])
     return ruler.label(found).noting(dropped=curve.dropped, **({"y": curve.y_name} if curve.y_name else {}))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 from solarseg_cli.figures.rings import ring_figure
-from solarseg_cli.figures.scalemaps import along, map_figure, own_rows, panels
+from solarseg_cli.figures.scalemaps import along, draw_difference, map_figure, own_rows, panels
 from solarseg_cli.pipeline.sizer.drawing import title_of
 from solarseg_cli.pipeline.sizer.timeseries.drawing import caption_noise
 from solarseg_cli.products.scalespace import ScaleSpaceMap
@@ -26,8 +26,11 @@ def figure_of(product: ScaleSpaceMap) -> Figure:
     found, palette = product.map, product.provenance.settings.get("palette", "classic")
     if found.position[0].period:
         return ring_figure(found, title_of(product), palette)
-    figure = map_figure(found, title_of(product), palette, _in_own_units)
+    difference = found.method == "compare" and found.info["mode"] in ("level", "trend")
+    figure = map_figure(replace(found, smooth=None) if difference else found, title_of(product), palette, _in_own_units)
     for (index, _), above, below in zip(panels(found), figure.axes[::2], figure.axes[1::2], strict=True):
+        if difference:
+            draw_difference(above, found, index)
         if "outliers" in found.tables:
             wild = own_rows(found, found.tables["outliers"], index)
             above.plot(along(found.position[0], wild["x"]), wild["y"], "o", color="#d7191c", fillstyle="none")

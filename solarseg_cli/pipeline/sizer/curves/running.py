@@ -60,6 +60,8 @@ def compare(request: Request) -> ScaleSpace:
     curves, ruler = tabular.read_curves(request)
     if len(curves) < 2:
         raise UsageError("compare takes two or more curves: several files, --y columns or labels")
+    if ruler.name == "row" and curves[0].label:
+        raise UsageError("compare takes curves, so it needs --x; for the shapes of samples there is density --groups")
     data = [[curve.arrays[key] for key in ("x", "y", "error") if key in curve.arrays] for curve in curves]
     with tabular.naming(", ".join(request.inputs)), ruler.wording():
         found = scalespace.compare(data, names=curve_names(curves), **tabular.keywords(request, ruler))
