@@ -13,6 +13,17 @@ Example:
   solarseg segment sample_data/disk-2014-01-01 -o disk.fits
   solarseg dem disk.fits -o dem.fits --plot --export
 """
+COLUMNS = (
+    ("peak_logt", "{peak_logt:.2f}"),
+    ("90 %", "{peak_logt_low:.2f}-{peak_logt_high:.2f}"),
+    ("mean_logt", "{mean_logt:.2f}"),
+    ("90 %", "{mean_logt_low:.2f}-{mean_logt_high:.2f}"),
+    ("em [cm^-5]", "{em:.2e}"),
+    ("90 %", "{em_low:.1e}-{em_high:.1e}"),
+    ("chi2", "{chi2:.1f}"),
+    ("rhat", "{rhat:.3f}"),
+    ("ess", "{ess:.0f}"),
+)
 
 
 def _export(ctx: click.Context, param: click.Parameter, value: str | None) -> bool | Path:
@@ -74,16 +85,7 @@ def dem(
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
-    forms = ["{mean_logt:.2f}", "{mean_logt_low:.2f}-{mean_logt_high:.2f}", "{em:.2e}", "{em_low:.1e}-{em_high:.1e}"]
-    forms = [
-        "{peak_logt:.2f}",
-        "{peak_logt_low:.2f}-{peak_logt_high:.2f}",
-        *forms,
-        "{chi2:.1f}",
-        "{rhat:.3f}",
-        "{ess:.0f}",
-    ]
-    return [str(row["label"]), *(form.format_map(row) if row["draws"] else "-" for form in forms), row["flag"]]
+    return [str(row["label"]), *(form.format_map(row) if row["draws"] else "-" for _, form in COLUMNS), row["flag"]]
 
 
 def _in_words(summary: dict[str, Any]) -> Iterator[str]:
@@ -96,13 +98,10 @@ def _in_words(summary: dict[str, Any]) -> Iterator[str]:
     if summary["held_years"]:
         floors = ", ".join(f"{band['floor']:.0%} ({band['band']})" for band in summary["bands"])
         yield f"the degradation table is {summary['held_years']:.1f} years behind, so the floors are {floors}"
-    headings = ["label", "peak_logt", "90 %", "mean_logt", "90 %", "em [cm^-5]", "90 %", "chi2", "rhat", "ess", "flag"]
+    headings = ["label", *(heading for heading, _ in COLUMNS), "flag"]
     yield from report.table(headings, map(_cells, summary["segments"]))
 
 
 def _batch_in_words(summary: dict[str, Any]) -> Iterator[str]:
-    written = [one["output"] for one in summary["products"] if one["written"]]
-    yield from written
-    counts = {"up to date": len(summary["products"]) - len(written), "failed": len(summary["failed"])}
-    others = "".join(f", {count} {state}" for state, count in counts.items() if count)
-    yield f"{summary['output']}: {len(written)} written{others}"
+    yield from (one["output"] for one in summary["products"] if one["written"])
+    yield report.batch_line(summary)

@@ -35,14 +35,8 @@ def run(
 
 
 def _series_in_words(summary: dict[str, Any]) -> Iterator[str]:
-    written = [one for one in summary["products"] if one["written"]]
-    for one in written:
-        notes = [one["source"], one["misfit"] and f"misfit {one['misfit']:.2f}"]
-        yield "  ".join(filter(None, [one["output"], *notes]))
-    counts = {
-        "up to date": len(summary["products"]) - len(written),
-        "skipped (see skipped.csv)": len(summary["skipped"]),
-        "failed": sum(1 for failure in summary["failed"] if failure["time"]),
-    }
-    others = "".join(f", {count} {state}" for state, count in counts.items() if count)
-    yield f"{summary['output']}: {len(written)} written{others}"
+    for one in summary["products"]:
+        if one["written"]:
+            notes = [one["source"], one["misfit"] and f"misfit {one['misfit']:.2f}"]
+            yield "  ".join(filter(None, [one["output"], *notes]))
+    yield report.batch_line(summary | {"failed": [failure for failure in summary["failed"] if failure["time"]]})

@@ -47,6 +47,17 @@ def headline(summary: dict[str, Any], content: str) -> list[str]:
     return lines + [f"{summary[kind]}: its {kind}" for kind in ("table", "figure") if summary.get(kind)]
 
 
+def batch_line(summary: dict[str, Any]) -> str:
+    """What became of the products of a folder."""
+    written = sum(one["written"] for one in summary["products"])
+    counts = {
+        "up to date": len(summary["products"]) - written,
+        "skipped (see skipped.csv)": len(summary.get("skipped", ())),
+        "failed": len(summary["failed"]),
+    }
+    return f"{summary['output']}: {written} written" + "".join(f", {n} {state}" for state, n in counts.items() if n)
+
+
 def field_in_words(summary: dict[str, Any]) -> str:
     rows, columns = summary["shape"]
     return f"{columns} x {rows} pixels" + (f" at {summary['time']}" if summary["time"] else "")

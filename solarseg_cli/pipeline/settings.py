@@ -1,22 +1,20 @@
-"""The settings of a run, checked in one place for the command line, config files and the Python API."""
+"""The settings of ``segment`` and ``smooth``, checked alike for the command line, config files and the Python API."""
 
-import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from solarseg_cli.aia.instrument import BANDS
-from solarseg_cli.errors import UsageError
+from solarseg_cli.pipeline import parsing
+from solarseg_cli.pipeline.parsing import ARCSEC, NUMBER, bounded, file_path, items, number, squeezed, whole
 
 MAX_K = 1000  # the paper has 20, and beyond 200 the temperatures barely improve
 MAX_STARTS = 1000
 MAX_SIGMA = 2000  # pixels or arcsec: half the detector, or the whole Sun
 
-NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-ARCSEC = r"arcsec(?:onds?|s)?|asec|\"|''"
 WIDTH = re.compile(rf"({NUMBER})(?:({ARCSEC})|px|pix|pixels?)?")
 RADIUS_MASK = re.compile(rf"r([<>])=?({NUMBER})")
 NAMED_MASKS = {"disk": "r<1", "disc": "r<1", "off-limb": "r>1", "offlimb": "r>1", "off_limb": "r>1"}
@@ -46,8 +44,7 @@ class Settings:
         return float(self.sigma.removesuffix("arcsec")) / (scale_arcsec if self.sigma.endswith("arcsec") else 1)
 
     def as_options(self, names: Iterable[str] | None = None) -> dict[str, Any]:
-        values = asdict(self)
-        return {name.replace("_", "-"): values[name] for name in names or values}
+        return parsing.as_options(self, names)
 
 
 SMOOTHING_SETTINGS = ("sigma", "mask", "cutout", "bands", "ignore_quality")
@@ -57,56 +54,6 @@ FIT_SETTINGS = ("k", "beta", "gamma", "metric", "bands")  # centres have no mean
 def differ(one: Any, other: Any) -> bool:
     """Of two values of a setting. The order of bands and masks does not count."""
     return set(one) != set(other) if isinstance(one, tuple) else one != other
-
-
-def squeezed(value: Any) -> str:
-    return "".join(str(value).lower().split())
-
-
-def number(value: Any) -> float:
-    if not re.fullmatch(NUMBER, squeezed(value)) or not math.isfinite(float(squeezed(value))):
-        raise ValueError("is not a number")
-    return float(squeezed(value))
-
-
-def whole(lowest: int, highest: int) -> Callable[[Any], int]:
-    def parse(value: Any) -> int:
-        if not number(value).is_integer() or not lowest <= number(value) <= highest:
-            raise ValueError(f"must be a whole number from {lowest} to {highest}")
-        return int(number(value))
-
-    return parse
-
-
-def items(value: Any) -> list[Any]:
-    """A list, or text with commas or spaces between its items."""
-    if isinstance(value, str):
-        return [item for item in re.split(r"[,;\s]+", value) if item]
-    return list(value) if isinstance(value, Iterable) else [value]
-
-
-def _beta(value: Any) -> float:
-    if not 0 < number(value) <= 100:
-        raise ValueError("must be above 0 (and at most 100)")
-    return number(value)
-
-
-def _gamma(value: Any) -> float:
-    if not 0 <= number(value) <= 1e6:
-        raise ValueError("must be at least 0 (and at most 1e6)")
-    return number(value)
-
-
-def _metric(value: Any) -> str:
-    if squeezed(value) not in ("cosine", "euclidean"):
-        raise ValueError("must be cosine or euclidean")
-    return squeezed(value)
-
-
-def _flag(value: Any) -> bool:
-    if squeezed(value) not in (*(yes := ("true", "yes", "on", "1")), "false", "no", "off", "0"):
-        raise ValueError("must be true or false")
-    return squeezed(value) in yes
 
 
 def _sigma(value: Any) -> str:
@@ -168,42 +115,26 @@ def _masks(value: Any) -> tuple[str, ...]:
     return tuple(_one_mask(mask) for mask in ([value] if isinstance(value, str | os.PathLike) else value))
 
 
-def file_path(value: Any) -> str:
-    """Absolute, so that a product's settings can be replayed from any folder."""
-    return os.path.abspath(os.path.expanduser(value))
-
-
-PARSERS: dict[str, Callable[[Any], Any]] = {
+PARSERS: dict[str, parsing.Parser] = {
     "k": whole(1, MAX_K),
-    "beta": _beta,
-    "gamma": _gamma,
-    "metric": _metric,
+    "beta": bounded(above=0, most=100),
+    "gamma": bounded(least=0, most=1e6),
+    "metric": parsing.one_of("cosine", "euclidean"),
     "sigma": _sigma,
     "mask": _masks,
     "cutout": _cutout,
     "bands": _bands,
-    "seed": whole(0, 2**53),
+    "seed": parsing.seed,
     "starts": whole(1, MAX_STARTS),
     "ignore_quality": lambda value: tuple(sorted({whole(0, 31)(bit) for bit in items(value)})),
     "model": file_path,
     "degradation_table": file_path,
-    "refit": _flag,
-    "confidence": _flag,
+    "refit": parsing.flag,
+    "confidence": parsing.flag,
 }
-
-
-def parsed(name: str, value: Any, parser: Callable[[Any], Any]) -> Any:
-    try:
-        return parser(value)
-    except (ValueError, TypeError, OverflowError) as error:
-        shown = ", ".join(map(str, value)) if isinstance(value, tuple | list) else value
-        raise UsageError(f"{'-k' if name == 'k' else '--' + name.replace('_', '-')} {shown}: {error}") from None
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those options that have a value, parsed, under the names of the fields of ``Settings``."""
-    named = {name.replace("-", "_"): value for name, value in options.items()}
-    if unknown := [name for name in named if name not in PARSERS]:
-        raise UsageError(f"there is no setting {unknown[0]!r}; there are {', '.join(PARSERS)}")
-    unset = [name for name, value in named.items() if value is None or (isinstance(value, tuple | list) and not value)]
-    return {name: parsed(name, value, PARSERS[name]) for name, value in named.items() if name not in unset}
+    named = {name.replace("-", "_"): None if parsing.is_unset(value) else value for name, value in options.items()}
+    return parsing.all_parsed(named, PARSERS)

@@ -1,14 +1,13 @@
 """The settings of ``dem``, checked in one place for the command line, config files and the Python API."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from solarseg_cli.aia.instrument import BANDS
-from solarseg_cli.errors import UsageError
-from solarseg_cli.pipeline import settings as shared
-from solarseg_cli.pipeline.settings import items, number, parsed, squeezed
+from solarseg_cli.pipeline import parsing
+from solarseg_cli.pipeline.parsing import bounded, items, number, squeezed
 from solarseg_cli.thermal.inference import LOGT, bins_within
 from solarseg_cli.thermal.model import SmoothnessPrior
 
@@ -42,16 +41,7 @@ class DemSettings:
         return floors.get(band, floors[None])
 
     def as_options(self) -> dict[str, Any]:
-        return {name.replace("_", "-"): value for name, value in asdict(self).items()}
-
-
-def _between(lowest: float, highest: float) -> Callable[[Any], float]:
-    def parse(value: Any) -> float:
-        if not lowest <= number(value) <= highest:
-            raise ValueError(f"must be from {lowest:g} to {highest:g}")
-        return number(value)
-
-    return parse
+        return parsing.as_options(self)
 
 
 def _floors(value: Any) -> dict[int | None, float]:
@@ -82,19 +72,16 @@ def _logt_range(value: Any) -> str:
     return f"{ends[0]:.12g}:{ends[1]:.12g}"
 
 
-PARSERS: dict[str, Callable[[Any], Any]] = {
+PARSERS: dict[str, parsing.Parser] = {
     "floor": _floor,
     "logt_range": _logt_range,
-    "prior_amplitude": _between(0.5, 8),  # far above this, shapes overflow float32
-    "prior_length": _between(0.05, 1),
-    "seed": shared.PARSERS["seed"],
-    "corrected": bool,
-    "degradation_table": shared.PARSERS["degradation_table"],
+    "prior_amplitude": bounded(least=0.5, most=8),  # far above this, shapes overflow float32
+    "prior_length": bounded(least=0.05, most=1),
+    "seed": parsing.seed,
+    "corrected": parsing.flag,
+    "degradation_table": parsing.file_path,
 }
 
 
 def dem_settings(options: Mapping[str, Any]) -> DemSettings:
-    if unknown := [name for name in options if name not in PARSERS]:
-        raise UsageError(f"there is no setting {unknown[0]!r}; there are {', '.join(PARSERS)}")
-    given = {name: value for name, value in options.items() if value is not None}
-    return DemSettings(**{name: parsed(name, value, PARSERS[name]) for name, value in given.items()})
+    return DemSettings(**parsing.all_parsed(options, PARSERS))

@@ -11,8 +11,8 @@ from solarseg_cli.pipeline.delivery import deliver
 from solarseg_cli.pipeline.inputs import one_set
 from solarseg_cli.pipeline.moments import names_times
 from solarseg_cli.pipeline.outputs import FIGURE_MARK, Outputs
+from solarseg_cli.pipeline.parsing import file_path
 from solarseg_cli.pipeline.plan import make_plan
-from solarseg_cli.pipeline.settings import file_path
 from solarseg_cli.pipeline.tune.study import Study, make_study, split_settings
 from solarseg_cli.products.tuning import Tuning
 

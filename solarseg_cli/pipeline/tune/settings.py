@@ -1,15 +1,16 @@
 """The settings of ``tune``, checked alike for the command line, config files and the Python API."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from solarseg_cli.aia.response import band_name
 from solarseg_cli.errors import UsageError
+from solarseg_cli.pipeline import parsing
 from solarseg_cli.pipeline import settings as common
-from solarseg_cli.pipeline.settings import items, number, parsed, squeezed, whole
+from solarseg_cli.pipeline.parsing import items, number, one_of, squeezed, whole
 from solarseg_cli.tuning.prior import Prior
 
 MAX_IMAGES = 10_000_000  # the errors are then 45 times below the paper's
@@ -19,7 +20,6 @@ MAX_BANDS = 32
 MAX_GRID_POINTS = 10_000
 
 Pair = tuple[float, float]
-SIMULATIONS = {"noiseless": ("i", "1"), "noisy": ("ii", "2"), "both": ("all",)}  # with their other names
 
 
 def _axis(one: Callable[[Any], float]) -> Callable[[Any], tuple[float, ...]]:
@@ -72,17 +72,7 @@ class TuneSettings:
         return Prior(*(getattr(self, f"prior_{field.name}") for field in fields(Prior)))
 
     def as_options(self) -> dict[str, Any]:
-        return {name.replace("_", "-"): value for name, value in asdict(self).items()}
-
-
-def _choice(choices: Mapping[str, tuple[str, ...]]) -> Callable[[Any], str]:
-    def parse(value: Any) -> str:
-        for name, others in choices.items():
-            if squeezed(value) in (name, *others):
-                return name
-        raise ValueError(f"must be one of {', '.join(choices)}")
-
-    return parse
+        return parsing.as_options(self)
 
 
 def _bands(value: Any) -> tuple[str, ...]:
@@ -111,18 +101,18 @@ def _pair(form: str, holds: Callable[[float, float], bool]) -> Callable[[Any], P
     return parse
 
 
-PARSERS: dict[str, Callable[[Any], Any]] = {
+PARSERS: dict[str, parsing.Parser] = {
     "images": whole(2, MAX_IMAGES),
     "pixels": whole(3, MAX_PIXELS),
     "k": whole(2, MAX_K),
     "betas": BETAS,
     "gammas": GAMMAS,
-    "simulation": _choice(SIMULATIONS),
-    "criterion": _choice({"ari": (), "risk": ()}),
-    "seed": common.PARSERS["seed"],
+    "simulation": one_of(noiseless=("i", "1"), noisy=("ii", "2"), both=("all",)),
+    "criterion": one_of("ari", "risk"),
+    "seed": parsing.seed,
     "bands": _bands,
     "exposure": _exposure,
-    "response": common.file_path,
+    "response": parsing.file_path,
     "prior_mixing": _pair("A,B, each from 0.1 to 1e6", lambda a, b: 0.1 <= min(a, b) <= max(a, b) <= 1e6),
     "prior_peak": _pair("LOW,HIGH in log10 K, within 4 to 9", lambda low, high: 4 <= low <= high <= 9),
     "prior_log_width": _pair("MEAN,SD, within -7 to 3 and 0 to 2", lambda mean, sd: -7 <= mean <= 3 and 0 <= sd <= 2),
@@ -133,11 +123,7 @@ OBSERVING = ("sigma", "mask", "cutout", "ignore_quality", "degradation_table")  
 
 
 def tune_settings(options: Mapping[str, Any]) -> TuneSettings:
-    if unknown := [name for name in options if name not in PARSERS]:
-        raise UsageError(f"there is no setting {unknown[0]!r}; there are {', '.join([*PARSERS, 'like', *OBSERVING])}")
-    settings = TuneSettings(
-        **{name: parsed(name, value, PARSERS[name]) for name, value in options.items() if value is not None}
-    )
+    settings = TuneSettings(**parsing.all_parsed(options, PARSERS, ("like", *OBSERVING)))
     if (points := len(settings.betas) * len(settings.gammas)) > MAX_GRID_POINTS:
         raise UsageError(f"--betas and --gammas make {points:,} grid points; the limit is {MAX_GRID_POINTS:,}")
     if settings.pixels <= settings.k:
