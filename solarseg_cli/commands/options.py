@@ -133,7 +133,12 @@ fetching = together(
         help="The archive: 1024 pixels a side, the same in near real time, or 4096.",
     ),
     option("--within", metavar="DURATION", default_text="10min", help="How far from a time its set may be."),
-    option("--catch-up", metavar="DURATION", default_text="3h", help="How far `latest` looks back."),
+    option(
+        "--catch-up",
+        metavar="DURATION",
+        default_text="3h; into a folder, back to its last product",
+        help="How far `latest` looks back.",
+    ),
     option(
         "--max-age",
         metavar="DURATION",

@@ -116,6 +116,8 @@ def _regions(summary: dict[str, Any]) -> Iterator[str]:
     groups = settings["label"].split(",")
     labels = f"label{'s' * (not settings['label'].isdecimal())} {', '.join(groups)}"
     joined = " (+ joins labels into one region)" * ("+" in settings["label"])
+    if settings["label"].count("+") + 1 == len(summary["series"]):
+        labels, joined = "all the segments together", ""
     least = settings["min-area"].replace("arcsec", " arcsec")
     yield f"{_counted(len(rows), 'connected region')} of {least} or more, in {labels}{joined}{shown}"
     if rows:

@@ -9,19 +9,13 @@ from typing import Any
 
 from solarseg_cli.archive.options import SOURCES, ArchiveOptions
 from solarseg_cli.errors import UsageError
-from solarseg_cli.pipeline.settings import file_path, parsed, squeezed
+from solarseg_cli.pipeline.parsing import file_path, one_of, parsed
 from solarseg_cli.times import parse_duration
 
 PLACES = ("data_dir", "base_url", "jsoc_url", "ssw_url")  # the Python API too takes these from the environment
 URL = re.compile(r"(?ai)https?://([^\s/?#\\]+@)?([\w.-]+|\[[\da-f:]+\])(:(?P<port>\d{1,5}))?(/[^\s?#@]*)?")
 LONGEST_REACH = timedelta(days=1)  # 720 slots to try
 LONGEST_CATCH_UP = timedelta(days=366)
-
-
-def _source(value: Any) -> str:
-    if squeezed(value) not in SOURCES:
-        raise ValueError(f"must be one of {', '.join(SOURCES)}")
-    return squeezed(value)
 
 
 def _url(value: Any) -> str:
@@ -50,7 +44,7 @@ def duration(*, positive: bool = False, longest: timedelta = timedelta.max) -> C
 
 
 ARCHIVE_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "source": _source,
+    "source": one_of(*SOURCES),
     "data_dir": lambda value: Path(file_path(value)),
     "base_url": _url,
     "jsoc_url": _url,

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from solarseg_cli.aia.finding import Listing, find_images
 from solarseg_cli.errors import BadInputError, NotFitsError
+from solarseg_cli.pipeline.parsing import file_path
 from solarseg_cli.pipeline.series.index import Index
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.pipeline.series.work import Series
-from solarseg_cli.pipeline.settings import file_path
 
 
 def _thinned(listings: Sequence[Listing], every: timedelta) -> list[Listing]:

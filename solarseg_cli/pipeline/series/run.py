@@ -13,6 +13,7 @@ from solarseg_cli.locks import BusyError
 from solarseg_cli.pipeline import wishes
 from solarseg_cli.pipeline.archiving import split_options
 from solarseg_cli.pipeline.moments import names_times, read_request
+from solarseg_cli.pipeline.parsing import file_path
 from solarseg_cli.pipeline.series.batch import outcomes
 from solarseg_cli.pipeline.series.executors import Runner, runner
 from solarseg_cli.pipeline.series.folder import ProductFolder
@@ -21,7 +22,7 @@ from solarseg_cli.pipeline.series.model import model_stored, with_known_model
 from solarseg_cli.pipeline.series.skipped import Skipped, read_skipped, write_skipped
 from solarseg_cli.pipeline.series.tally import Tally
 from solarseg_cli.pipeline.series.work import Outcome, Series, Task
-from solarseg_cli.pipeline.settings import checked, file_path
+from solarseg_cli.pipeline.settings import checked
 from solarseg_cli.progress import progress
 from solarseg_cli.times import iso
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
+from solarseg_cli.pipeline.parsing import one_of, seed
+from solarseg_cli.pipeline.parsing import whole as whole
 from solarseg_cli.pipeline.sizer.registry import Option
 from solarseg_cli.times import SECONDS_PER, parse_time
 
@@ -40,15 +42,6 @@ def number(low: float = -math.inf, high: float = math.inf, *, closed: bool = Fal
             ]
             raise ValueError("must be a number" + " and".join(limits))
         return value
-
-    return parse
-
-
-def whole(low: int, high: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (re.fullmatch(r"[+-]?\d{1,20}", text) and low <= int(text) <= high):
-            raise ValueError(f"must be a whole number from {low:,} to {high:,}")
-        return int(text)
 
     return parse
 
@@ -109,15 +102,11 @@ def grid(text: str) -> tuple[Any, Any, int]:
 
 def choice(name: str, text: str, *choices: str, default: str | None = "") -> Option:
     """An option with named values, in any letter case. The first is the default, unless that is None."""
-
-    def parse(value: str) -> str:
-        if value.lower() not in choices:
-            raise ValueError(f"must be one of {', '.join(choices)}")
-        return value.lower()
-
     short = len("|".join(choices)) < 36
     text += "" if short else f" One of {', '.join(choices)}."
-    return Option(name, text, parse, choices[0] if default == "" else default, "|".join(choices) if short else "NAME")
+    return Option(
+        name, text, one_of(*choices), choices[0] if default == "" else default, "|".join(choices) if short else "NAME"
+    )
 
 
 def column(name: str, text: str, *, required: bool = False) -> Option:
@@ -153,7 +142,7 @@ BANDWIDTHS = Option(
 )
 GRID = Option("grid", "Where to test.  [default: 401 points over the data]", grid, None, "START:STOP:N", "place")
 SIGNIFICANCE = Option("significance", "The chance of any false flag.", number(0, 1), "0.05", "P")
-SEED = Option("seed", "For all that is random.", whole(0, 2**32 - 1), "0", "N")
+SEED = Option("seed", "For all that is random.", seed, "0", "N")
 RESAMPLES = Option("resamples", "Simulations behind a threshold.", whole(19, 100_000), "1000", "N")
 DERIVATIVE = Option("derivative", "1 tests the slope, 2 the curvature (SiCon), 0 the level.", whole(0, 2), "1", "0|1|2")
 RULE = choice("rule", "How posterior draws become classes.", "band", "joint", "pointwise")

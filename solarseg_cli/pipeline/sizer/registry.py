@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from solarseg_cli.errors import UsageError
+from solarseg_cli.pipeline import parsing
 
 if TYPE_CHECKING:
     from solarseg_cli.fitsfiles.tables import Table
@@ -106,21 +107,17 @@ def make_request(name: str, inputs: tuple[str, ...], given: Mapping[str, Any]) -
     for option in method.options:
         value = given.get(option.keyword)
         if option.flag:
-            settings[option.name] = values[option.keyword] = bool(value)
+            settings[option.name] = values[option.keyword] = parsing.parsed(option.name, value or False, parsing.flag)
             continue
-        if value is None or (isinstance(value, tuple | list) and not value):
+        if parsing.is_unset(value):
             value = option.default
         if value is None:
             if option.required:
                 raise UsageError(f"{method.name} needs --{option.name}")
             continue
         parts = value if option.multiple and isinstance(value, list | tuple) else [value]
-        texts, parsed = [_typed(part) for part in parts], []
-        for text in texts:
-            try:
-                parsed.append(option.parse(text))
-            except (ValueError, OverflowError) as error:
-                raise UsageError(f"--{option.name} {text}: {error}") from None
+        texts = [_typed(part) for part in parts]
+        parsed = [parsing.parsed(option.name, text, option.parse) for text in texts]
         settings[option.name] = texts if option.multiple else texts[0]
         values[option.keyword] = tuple(parsed) if option.multiple else parsed[0]
     recorded = {option.name for option in method.options if option.recorded}

@@ -13,7 +13,7 @@ from solarseg_cli.archive.options import ArchiveOptions
 from solarseg_cli.digests import digest
 from solarseg_cli.errors import BadInputError
 from solarseg_cli.pipeline.archiving import degradation_table_path, duration, split_options
-from solarseg_cli.pipeline.settings import parsed
+from solarseg_cli.pipeline.parsing import parsed
 from solarseg_cli.pipeline.track import sensitivity
 from solarseg_cli.pipeline.track.arrivals import Arrivals, attempt, gather
 from solarseg_cli.pipeline.track.basis import Basis

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from solarseg_cli.errors import UsageError
 from solarseg_cli.evolution.surface import SOLAR_RADIUS_MM
-from solarseg_cli.pipeline.settings import ARCSEC, MAX_K, NUMBER, items, parsed, squeezed
+from solarseg_cli.pipeline.parsing import ARCSEC, NUMBER, all_parsed, is_unset, items, parsed, squeezed
+from solarseg_cli.pipeline.settings import MAX_K
 
 LEAST_AREA_ARCSEC2 = 1500.0  # SPoCA's, for active regions
 LEAST_SHARE_OF_FIELD = 0.01  # our choice, for cutouts too small to hold that
@@ -72,18 +72,10 @@ class Choice:
         return {"label": labels, "min-area": f"{self.least_arcsec2:.10g}arcsec2"}
 
 
-def _is_unset(value: Any) -> bool:
-    return value is None or (isinstance(value, tuple | list) and not value)
-
-
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that have a value, under their long names, checked as far as they can be without a product."""
-    parsers = {"label": _terms, "min_area": _area}
-    if unknown := options.keys() - parsers.keys():
-        raise UsageError(f"there is no setting {min(unknown)!r}; there are label, min_area, span, degradation_table")
-    given = {name: value for name, value in options.items() if not _is_unset(value)}
-    for name, value in given.items():
-        parsed(name, value, parsers[name])
+    given = {name: value for name, value in options.items() if not is_unset(value)}
+    all_parsed(given, {"label": _terms, "min_area": _area}, ("span", "degradation_table"))
     return {name.replace("_", "-"): value for name, value in given.items()}
 
 

@@ -2,20 +2,21 @@
 
 from solarseg_cli.aia.instrument import BANDS
 from solarseg_cli.pipeline import settings
+from solarseg_cli.pipeline.parsing import one_of, squeezed
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.registry import Option
 
 
 def width(text: str) -> tuple[float, bool]:
     """The number, and whether it is in arcsec."""
-    parts = settings.WIDTH.fullmatch(settings.squeezed(text))
+    parts = settings.WIDTH.fullmatch(squeezed(text))
     if not parts or not 0 < float(parts[1]) < 1e300:
         raise ValueError("must be positive numbers, such as 2,4 for pixels or 3arcsec,6arcsec")
     return float(parts[1]), bool(parts[2])
 
 
 def _band(text: str) -> int:
-    band = settings.squeezed(text).removesuffix("a").removesuffix("å").lstrip("0")
+    band = squeezed(text).removesuffix("a").removesuffix("å").lstrip("0")
     if band not in map(str, BANDS):
         raise ValueError(f"must be one of {', '.join(map(str, BANDS))}")
     return int(band)
@@ -35,9 +36,7 @@ def _prior(text: str) -> float | str:
 
 def _planes(text: str) -> bool | None:
     """YAML and Python turn yes and no into True and False."""
-    if (word := text.lower()) not in ("auto", "yes", "no", "true", "false"):
-        raise ValueError("must be one of auto, yes, no")
-    return None if word == "auto" else word in ("yes", "true")
+    return {"yes": True, "no": False}.get(one_of("auto", yes=("true",), no=("false",))(text))
 
 
 def levels(text: str) -> str | tuple[float, ...]:
