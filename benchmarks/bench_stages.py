@@ -1,5 +1,6 @@
 """Each stage of a full-size `segment`, beside the least that its work could take."""
 
+import os
 import statistics
 import sys
 import time
@@ -23,10 +24,10 @@ from solarseg_cli.threads import in_parallel, thread_count
 STAGES = {
     "read, decode and align": [(FrameSet, "read")],
     "smooth (its first half)": [(smoothing, "SmoothedBands")],
-    "draw and fit": [(segmenting, "draw_points"), (segmenting, "fit_model")],
+    "draw and fit, with the preview alongside": [(segmenting, "draw_points"), (segmenting, "fit_model")],
     "finish smoothing, transform and assign": [(Model, "assign")],
     "sum": [(segmenting, "sum_by_label")],
-    "preview, checksums and writing": [(segmenting, "make_preview"), (Job, "provenance"), (Segmentation, "save")],
+    "checksums and writing": [(Job, "provenance"), (Segmentation, "save")],
 }
 spent = defaultdict(float)
 
@@ -79,6 +80,14 @@ def main():
     for (stage, taken), floor in zip(seconds.items(), floors, strict=True):
         row(stage, f"{taken:.2f} s", floor)
     row("the whole process", whole, "")
+
+    def write_cube():
+        with (OUT / "raw").open("wb") as file:
+            file.writelines([stack.data, stack.data])
+            os.fsync(file.fileno())
+        (OUT / "raw").unlink()
+
+    print(f"\nWriting as many bytes as a full-size cube to the disk, alone: {median_seconds(write_cube):.2f} s")
 
 
 if __name__ == "__main__":

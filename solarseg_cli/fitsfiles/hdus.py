@@ -14,7 +14,7 @@ from astropy.io import fits
 from solarseg_cli.digests import file_digest
 from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
 from solarseg_cli.fitsfiles.cards import Cards
-from solarseg_cli.fitsfiles.opening import opened as opened
+from solarseg_cli.fitsfiles.opening import opened
 
 BLOCK_BYTES = 2880
 MAX_HEADER_BLOCKS = 500  # 18,000 cards; AIA's headers have about 200

@@ -12,7 +12,7 @@ from solarseg_cli.products.segmentation import BAND_UNITS
 from solarseg_cli.sky import Grid, Viewpoint
 
 KIND = "comparison"
-NOT_COMPARED, AGREE, DISAGREE = -1, 0, 1
+NOT_COMPARED = -1  # in the map of disagreement, where 0 agrees and 1 differs
 
 
 @dataclass(frozen=True, repr=False)

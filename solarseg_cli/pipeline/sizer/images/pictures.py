@@ -15,7 +15,8 @@ from solarseg_cli.aia import instrument, noise
 from solarseg_cli.aia.frames import Frame, band_of
 from solarseg_cli.aia.observation import Observation
 from solarseg_cli.errors import BadInputError, NotFitsError, UsageError
-from solarseg_cli.fitsfiles.hdus import Hdu, choose_hdu, opened, scan
+from solarseg_cli.fitsfiles.hdus import Hdu, choose_hdu, scan
+from solarseg_cli.fitsfiles.opening import opened
 from solarseg_cli.fitsfiles.pixels import read_pixels
 from solarseg_cli.pipeline.sizer.images import sources
 from solarseg_cli.pipeline.sizer.registry import Request

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solarseg_cli.errors import BadInputError, UsageError
-from solarseg_cli.fitsfiles.hdus import opened
+from solarseg_cli.fitsfiles.opening import opened
 from solarseg_cli.pipeline.delivery import deliver
 from solarseg_cli.pipeline.outputs import Outputs, shows
 from solarseg_cli.pipeline.sizer import runs, tabular

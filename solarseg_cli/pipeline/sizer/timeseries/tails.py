@@ -7,7 +7,8 @@ import numpy as np
 from astropy.io import fits
 
 from solarseg_cli.errors import BadInputError
-from solarseg_cli.fitsfiles.hdus import opened, scan
+from solarseg_cli.fitsfiles.hdus import scan
+from solarseg_cli.fitsfiles.opening import opened
 from solarseg_cli.fitsfiles.tables import Table, read_table
 from solarseg_cli.pipeline.sizer.timeseries.memory import LATE_SAMPLES
 from solarseg_cli.products import store
