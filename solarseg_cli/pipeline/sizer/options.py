@@ -1,14 +1,12 @@
 """Parsers for the values of options, and the options that methods share."""
 
-import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from solarseg_cli.pipeline.parsing import one_of, seed
-from solarseg_cli.pipeline.parsing import whole as whole
+from solarseg_cli.pipeline.parsing import bounded, one_of, seed, whole
 from solarseg_cli.pipeline.sizer.registry import Option
 from solarseg_cli.times import SECONDS_PER, parse_time
 
@@ -27,25 +25,6 @@ WITH_UNIT = re.compile(r"(.*[\d.])\s*([a-z]+)", re.IGNORECASE)
 CLOCK = r"\d+:[0-5]\d(?::[0-5]\d)?"
 
 
-def number(low: float = -math.inf, high: float = math.inf, *, closed: bool = False) -> Callable[[str], float]:
-    """Strictly between the limits, unless ``closed``."""
-
-    def parse(text: str) -> float:
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not (low < value < high or (closed and value in (low, high) and math.isfinite(value))):
-            words = ("at least", "at most") if closed else ("above", "below")
-            limits = [
-                f" {word} {limit:g}" for word, limit in zip(words, (low, high), strict=True) if abs(limit) < 1e300
-            ]
-            raise ValueError("must be a number" + " and".join(limits))
-        return value
-
-    return parse
-
-
 def several(parse: Parser) -> Parser:
     """A list, with commas."""
     return lambda text: tuple(parse(part.strip()) for part in text.strip("[], ").split(","))
@@ -60,8 +39,8 @@ def length(text: str) -> float | timedelta:
     """A distance along x: in its units, or a duration."""
     with suppress(ValueError, OverflowError):
         if not (parts := WITH_UNIT.fullmatch(text)):
-            return number(0)(text)
-        if value := timedelta(seconds=number(0)(parts[1]) * (seconds_in(parts[2]) or 0)):
+            return bounded(above=0)(text)
+        if value := timedelta(seconds=bounded(above=0)(parts[1]) * (seconds_in(parts[2]) or 0)):
             return value
     raise ValueError("must be a positive number, or a duration such as 10min, 7d or 6months")
 
@@ -78,7 +57,7 @@ def place(text: str) -> float | datetime | timedelta:
     if re.fullmatch(CLOCK, text):
         return timedelta(seconds=sum(int(part) * 60 ** (2 - at) for at, part in enumerate(text.split(":"))))
     with suppress(ValueError):
-        return number()(text)
+        return bounded()(text)
     return length(text) if WITH_UNIT.fullmatch(text) and not re.search("[-/: ]", text) else parse_time(text)
 
 
@@ -141,12 +120,12 @@ BANDWIDTHS = Option(
     role="length",
 )
 GRID = Option("grid", "Where to test.  [default: 401 points over the data]", grid, None, "START:STOP:N", "place")
-SIGNIFICANCE = Option("significance", "The chance of any false flag.", number(0, 1), "0.05", "P")
+SIGNIFICANCE = Option("significance", "The chance of any false flag.", bounded(above=0, below=1), "0.05", "P")
 SEED = Option("seed", "For all that is random.", seed, "0", "N")
 RESAMPLES = Option("resamples", "Simulations behind a threshold.", whole(19, 100_000), "1000", "N")
 DERIVATIVE = Option("derivative", "1 tests the slope, 2 the curvature (SiCon), 0 the level.", whole(0, 2), "1", "0|1|2")
 RULE = choice("rule", "How posterior draws become classes.", "band", "joint", "pointwise")
-CREDIBILITY = Option("credibility", "The posterior probability to require.", number(0, 1), "0.95", "P")
+CREDIBILITY = Option("credibility", "The posterior probability to require.", bounded(above=0, below=1), "0.95", "P")
 DRAWS = Option("draws", "Draws from the posterior.", whole(20, 100_000), "1000", "N")
 
 TABLE = (GROUPS, LABEL, HDU, PALETTE)  # for every method that reads a table

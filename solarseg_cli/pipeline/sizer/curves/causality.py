@@ -1,5 +1,6 @@
 """The method that never looks ahead."""
 
+from solarseg_cli.pipeline.parsing import whole
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.curves.changes import CHANGES
 from solarseg_cli.pipeline.sizer.curves.trends import HOME, INDEPENDENT, example
@@ -15,7 +16,7 @@ ALARM = (
         metavar="TIME",
         role="own",
     ),
-    Option("history", "Samples to learn the noise from.  [default: 2048]", o.whole(256, 10**6), None, "N", "own"),
+    Option("history", "Samples to learn the noise from.  [default: 2048]", whole(256, 10**6), None, "N", "own"),
     Option(
         "state",
         "What the alarm remembers.  [default: OUTPUT.alarm.json, or INPUT.alarm.json]",
@@ -40,7 +41,7 @@ METHODS = (
             *(o.X, o.OPTIONAL_Y),
             o.BANDWIDTHS.but(help="A window is 5.3 bandwidths long.  [default: 9, from 2 to 32 grid steps]"),
             o.GRID.but(help="Where to test.  [default: at the spacing of the first points]"),
-            Option("horizon", "Hold the significance per so many columns, not for ever.", o.whole(1, 10**9), None, "N"),
+            Option("horizon", "Hold the significance per so many columns, not for ever.", whole(1, 10**9), None, "N"),
             *(INDEPENDENT, o.SIGNIFICANCE, o.threshold("global", "rowwise", "pointwise"), *ALARM, *o.TABLE),
         ),
         run=f"{ALARM_HOME}:run",

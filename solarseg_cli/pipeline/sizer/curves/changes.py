@@ -1,5 +1,6 @@
 """Methods that ask where a curve changes abruptly."""
 
+from solarseg_cli.pipeline.parsing import bounded
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.curves.trends import HOME, PLAIN_RULES, POINT_NOISE, example
 from solarseg_cli.pipeline.sizer.registry import Method, Option
@@ -41,7 +42,11 @@ METHODS = (
         (
             *(o.X, o.Y, *POINT_NOISE),
             Option(
-                "penalties", "In noise variances.  [default: 21, up to no step]", o.several(o.number(0)), None, "P,..."
+                "penalties",
+                "In noise variances.  [default: 21, up to no step]",
+                o.several(bounded(above=0)),
+                None,
+                "P,...",
             ),
             *(o.GRID, o.SIGNIFICANCE, o.RESAMPLES, o.SEED, *o.TABLE),
         ),

@@ -1,5 +1,6 @@
 """Methods that ask where a curve rises and falls."""
 
+from solarseg_cli.pipeline.parsing import bounded, whole
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.registry import Method, Option
 
@@ -20,8 +21,8 @@ POINT_NOISE_HELP = (
     "The noise model. The default is given with --error; otherwise local-robust, allowing for correlation."
 )
 POINT_NOISE = (o.choice("noise", POINT_NOISE_HELP, "local-robust", "constant", "given", default=None), o.ERROR)
-GAIN = Option("gain", "For poisson noise: the variance per unit of y.", o.number(0), "1", "G")
-READ_NOISE = Option("read-noise", "For poisson noise: the deviation at y = 0.", o.number(0, closed=True), "0", "SD")
+GAIN = Option("gain", "For poisson noise: the variance per unit of y.", bounded(above=0), "1", "G")
+READ_NOISE = Option("read-noise", "For poisson noise: the deviation at y = 0.", bounded(least=0), "0", "SD")
 OVERDISPERSED = Option("overdispersed", "Always estimate the dispersion of counts; they need not be whole.", flag=True)
 INDEPENDENT = o.choice(
     "noise", "Take the noise as independent, even if it looks correlated.", "independent", default=None
@@ -61,9 +62,7 @@ METHODS = (
         f"{HOME}.segments:knots",
         (
             *(o.X, o.Y, *POINT_NOISE),
-            Option(
-                "knots", "Numbers of knots.  [default: 2, 3, 5, 9...]", o.several(o.whole(2, 257)), None, "N1,N2,..."
-            ),
+            Option("knots", "Numbers of knots.  [default: 2, 3, 5, 9...]", o.several(whole(2, 257)), None, "N1,N2,..."),
             *(o.GRID, o.SIGNIFICANCE, o.threshold("global", "fdr-global", "fdr", "hochberg", "pointwise"), *o.TABLE),
         ),
     ),
@@ -80,7 +79,11 @@ METHODS = (
             o.ERROR,
             Option("x-error", "The standard deviation of each x.", o.length, None, "SD", "length"),
             Option(
-                "hyperprior", "A gamma prior on the curve's smoothness.", o.several(o.number(0)), None, "SHAPE,RATE"
+                "hyperprior",
+                "A gamma prior on the curve's smoothness.",
+                o.several(bounded(above=0)),
+                None,
+                "SHAPE,RATE",
             ),
             *(o.RULE, o.CREDIBILITY, o.choice("scope", "What the rule holds over.", "map", "row"), o.DRAWS),
             *(o.BANDWIDTHS, o.GRID, o.SEED, *o.TABLE),
@@ -110,7 +113,11 @@ METHODS = (
         (
             *(o.X, o.Y),
             Option(
-                "cutoff", "Huber's, in standard deviations; a map for each.", o.several(o.number(0)), "1.345", "C,..."
+                "cutoff",
+                "Huber's, in standard deviations; a map for each.",
+                o.several(bounded(above=0)),
+                "1.345",
+                "C,...",
             ),
             *(INDEPENDENT, *o.MAP, o.threshold(*o.SIMULATED_RULES, *o.GAUSSIAN_RULES), o.RESAMPLES, *o.TABLE),
         ),
@@ -123,7 +130,13 @@ METHODS = (
         example("quantile", "flicker"),
         f"{HOME}.resistant:quantile",
         (
-            *(o.X, o.Y, Option("tau", "Quantiles; a map for each.", o.several(o.number(0, 1)), "0.1,0.5,0.9", "P,...")),
+            *(
+                o.X,
+                o.Y,
+                Option(
+                    "tau", "Quantiles; a map for each.", o.several(bounded(above=0, below=1)), "0.1,0.5,0.9", "P,..."
+                ),
+            ),
             *(INDEPENDENT, *o.MAP, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES), o.RESAMPLES, *o.TABLE),
         ),
     ),

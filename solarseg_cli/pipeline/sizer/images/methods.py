@@ -1,5 +1,6 @@
 """The registrations of the methods for images and multivariate data."""
 
+from solarseg_cli.pipeline.parsing import whole
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.images import options as i
 from solarseg_cli.pipeline.sizer.registry import Method, Option
@@ -71,7 +72,7 @@ METHODS = (
             "levels", "The same as penalties, h⁴; or auto or auto3 to choose two or three.", i.levels, None, "L,..."
         ),
         i.flag("sphere", "The rows run from pole to pole, and the columns once round."),
-        Option("degree", "With --sphere, the highest harmonic.  [default: up to 90]", o.whole(1, 256), None, "L"),
+        Option("degree", "With --sphere, the highest harmonic.  [default: up to 90]", whole(1, 256), None, "L"),
         o.choice("smoother", "The roughness penalty's, or the heat kernel.", "penalty", "heat"),
         *i.POSTERIOR,
         *i.IMAGE,
@@ -123,7 +124,7 @@ METHODS = (
         "colours are then the points. More than four columns are projected to their first three principal components.",
         f"{DISK} --mask disk --components 2",
         "samples:run_sample",
-        Option("components", "Project to so many principal components.", o.whole(1, 4), None, "N"),
+        Option("components", "Project to so many principal components.", whole(1, 4), None, "N"),
         i.NUMBERS.but(help="As multiples of --units.  [default: a grid step to 0.85, by factors of √2]"),
         i.NUMBERS.but(name="units", help="A length for each axis.  [default: its standard deviation]", metavar="U,..."),
         *(i.CELLS, o.SIGNIFICANCE, o.threshold("global", "hochberg"), *i.TABLE, i.SPACING, *i.COLOURS),
@@ -150,7 +151,7 @@ METHODS = (
         f"solarseg segment {DISK} -o disk.fits\n{DISK} --mask disk.fits:7",
         "samples:run_sample",
         o.column("groups", "The column that names each row's group."),
-        Option("windows", "Odd numbers of columns to sum.", o.several(o.whole(1, 3999)), None, "N,..."),
+        Option("windows", "Odd numbers of columns to sum.", o.several(whole(1, 3999)), None, "N,..."),
         *(o.SIGNIFICANCE, o.threshold("global", "bonferroni", "fdr"), o.SEED, *i.TABLE, i.SPACING, *i.COLOURS),
     ),
     _method(

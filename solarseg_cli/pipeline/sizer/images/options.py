@@ -2,7 +2,7 @@
 
 from solarseg_cli.aia.instrument import BANDS
 from solarseg_cli.pipeline import settings
-from solarseg_cli.pipeline.parsing import one_of, squeezed
+from solarseg_cli.pipeline.parsing import bounded, one_of, squeezed, whole
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.registry import Option
 
@@ -31,7 +31,7 @@ def _limits(text: str) -> tuple[float, ...]:
 
 
 def _prior(text: str) -> float | str:
-    return "auto" if text.lower() == "auto" else o.number(0, 1e15, closed=True)(text)
+    return "auto" if text.lower() == "auto" else bounded(least=0, most=1e15)(text)
 
 
 def _planes(text: str) -> bool | None:
@@ -40,7 +40,7 @@ def _planes(text: str) -> bool | None:
 
 
 def levels(text: str) -> str | tuple[float, ...]:
-    return text.lower() if text.lower() in ("auto", "auto3") else o.several(o.number(0))(text)
+    return text.lower() if text.lower() in ("auto", "auto3") else o.several(bounded(above=0))(text)
 
 
 def as_in_segment(name: str, text: str, metavar: str) -> Option:
@@ -98,14 +98,17 @@ NOISE = (
     ).but(role="own"),
     own("error", "The standard deviation of a pixel: a number, or an image.", "SD|FILE"),
     Option(
-        "gain", "For poisson noise: the variance per unit of the image.  [default: 1]", o.number(0), None, "G", "own"
+        "gain",
+        "For poisson noise: the variance per unit of the image.  [default: 1]",
+        bounded(above=0),
+        None,
+        "G",
+        "own",
     ),
-    Option("read-noise", "For poisson noise: the deviation at 0.", o.number(0, closed=True), None, "SD", "own"),
+    Option("read-noise", "For poisson noise: the deviation at 0.", bounded(least=0), None, "SD", "own"),
     CUTOUT.but(name="noise-region", help="A quiet box in which to fit the noise, as --cutout."),
 )
-MIN_CONTRAST = Option(
-    "min-contrast", "List only features of this contrast or more.", o.number(0, closed=True), "0", "C"
-)
+MIN_CONTRAST = Option("min-contrast", "List only features of this contrast or more.", bounded(least=0), "0", "C")
 PLANES = Option("planes", "Keep the float planes; auto does up to 4 million cells.", _planes, "auto", "auto|yes|no")
 STREAMLINES = flag("streamlines", "Draw the gradient's streamlines at every scale, and not at one.").but(role="own")
 IMAGE = (BAND, HDU, MASK, CUTOUT, *NOISE, MIN_CONTRAST, PLANES, o.SEED, o.PALETTE, MOVIE, QUALITY, *ARCHIVE)
@@ -144,9 +147,9 @@ X, Y = (
     o.column(name, f"The column of {name}.  [default: {name}, or the {nth}]")
     for name, nth in (("x", "first"), ("y", "second"))
 )
-CELLS = Option("cells", "The grid's size along each axis.", o.several(o.whole(8, 2001)), None, "N,...")
+CELLS = Option("cells", "The grid's size along each axis.", o.several(whole(8, 2001)), None, "N,...")
 LIMITS = Option("limits", "The grid's extent.  [default: that of the points]", _limits, None, "X0:X1,Y0:Y1")
-NUMBERS = Option("bandwidths", "", o.several(o.number(0)), None, "H1,H2,...")
+NUMBERS = Option("bandwidths", "", o.several(bounded(above=0)), None, "H1,H2,...")
 COLUMNS = own("columns", "The columns of a table.  [default: all that hold numbers]", "A,B,...")
 TABLE = (COLUMNS, o.HDU, o.PALETTE)
 COLOURS = (
@@ -160,5 +163,5 @@ COLOURS = (
     *ARCHIVE,
 )
 SPACING = Option(
-    "spacing", "Pixels between those used.  [default: four times --sigma]", o.whole(1, 4096), None, "N", "own"
+    "spacing", "Pixels between those used.  [default: four times --sigma]", whole(1, 4096), None, "N", "own"
 )

@@ -1,5 +1,6 @@
 """The registrations of the methods for time series."""
 
+from solarseg_cli.pipeline.parsing import bounded, whole
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.registry import Option
 from solarseg_cli.pipeline.sizer.timeseries import options as t
@@ -22,9 +23,13 @@ METHODS = (
         t.REFERENCE,
         t.lengths("pilots", "For pilot: the widths of the smooths", "four, by their residuals"),
         t.LAGS,
-        Option("order", "For differenced: the order of the autoregression.", o.whole(1, 100), "1", "P"),
+        Option("order", "For differenced: the order of the autoregression.", whole(1, 100), "1", "P"),
         Option(
-            "lag-penalty", "For differenced: fit no model, but penalise long lags, as by 1e-6.", o.number(0), None, "K"
+            "lag-penalty",
+            "For differenced: fit no model, but penalise long lags, as by 1e-6.",
+            bounded(above=0),
+            None,
+            "K",
         ),
         *t.SLOPES,
     ),
@@ -40,11 +45,11 @@ METHODS = (
             "noise", "The model: by default that of the parameters, or ar1.", "ar1", "fgn", "powerlaw", default=None
         ),
         t.SD,
-        Option("phi", "For ar1: the correlation of neighbouring samples.", o.number(-1, 1), None, "PHI"),
+        Option("phi", "For ar1: the correlation of neighbouring samples.", bounded(above=-1, below=1), None, "PHI"),
         t.HURST,
-        Option("index", "For powerlaw: the power falls as frequency^-INDEX.", o.number(0, 4), None, "INDEX"),
+        Option("index", "For powerlaw: the power falls as frequency^-INDEX.", bounded(above=0, below=4), None, "INDEX"),
         Option(
-            "white-share", "For powerlaw: the white share of the variance.", o.number(0, 1, closed=True), None, "SHARE"
+            "white-share", "For powerlaw: the white share of the variance.", bounded(least=0, most=1), None, "SHARE"
         ),
         t.REFERENCE,
         *t.SLOPES,
@@ -71,7 +76,7 @@ METHODS = (
         "noise (Zhang et al. 2014). Parameters that are not given are estimated, on --reference if there is one.",
         "waves.csv --y shifted --reference 2015-02-26T20:00:2015-02-26T22:00",
         "anomalies",
-        *(t.HURST, Option("mean", "The mean of the noise.", o.number(-1e100, 1e100), None, "MEAN"), t.SD),
+        *(t.HURST, Option("mean", "The mean of the noise.", bounded(above=-1e100, below=1e100), None, "MEAN"), t.SD),
         t.lengths("windows", "The lengths of the windows", "1, 2, 4, ... samples"),
         Option("blocks", "Use windows that do not overlap.", flag=True),
         *(t.REFERENCE, t.INTERVAL, o.SIGNIFICANCE, o.threshold(*o.SIMULATED_RULES, "pointwise"), t.RESAMPLES, o.SEED),
@@ -85,7 +90,7 @@ METHODS = (
         "waves.csv --y band_171 --y band_193",
         "pens",
         t.lengths("thickness", "The pens", "1, 2, 4, ... 128 samples"),
-        Option("pen-scale", "Widen a pen by this times its thickness.", o.number(0, 1e6, closed=True), "0", "G"),
+        Option("pen-scale", "Widen a pen by this times its thickness.", bounded(least=0, most=1e6), "0", "G"),
         *(t.INTERVAL, o.SIGNIFICANCE, t.RESAMPLES, o.SEED),
     ),
     method(
@@ -96,7 +101,7 @@ METHODS = (
         "(after Sørbye et al. 2009). A peak is an oscillation.",
         "waves.csv --y sunspot",
         "spectra",
-        Option("max-frequency", "Look only below this: cycles per unit of x, or Hz.", o.number(0), None, "F"),
+        Option("max-frequency", "Look only below this: cycles per unit of x, or Hz.", bounded(above=0), None, "F"),
         *(t.INTERVAL, *t.CREDIBLE),
     ),
     method(

@@ -2,6 +2,7 @@
 
 import re
 
+from solarseg_cli.pipeline.parsing import bounded
 from solarseg_cli.pipeline.sizer import options as o
 from solarseg_cli.pipeline.sizer.registry import Method, Option
 
@@ -20,8 +21,8 @@ def lengths(name: str, text: str, default: str) -> Option:
 REFERENCE = Option("reference", "A quiet interval to fit the noise on.", o.interval, None, "START:STOP", "place")
 INTERVAL = Option("interval", "Take only this interval, as between gaps.", o.interval, None, "START:STOP", "place")
 LAGS = Option("lags", "For differenced: lags at which the noise is uncorrelated.", _lags, "10:20", "FIRST:LAST")
-HURST = Option("hurst", "The Hurst exponent of fractional Gaussian noise.", o.number(0, 1), None, "H")
-SD = Option("sd", "The standard deviation of the noise.", o.number(0, 1e100), None, "SD")
+HURST = Option("hurst", "The Hurst exponent of fractional Gaussian noise.", bounded(above=0, below=1), None, "H")
+SD = Option("sd", "The standard deviation of the noise.", bounded(above=0, below=1e100), None, "SD")
 RESAMPLES = o.RESAMPLES.but(default=None, help="Simulations behind a threshold.  [default: 499; 199 in a long series]")
 CREDIBLE = (o.RULE, o.CREDIBILITY, o.DRAWS, o.SEED)
 SLOPES = (o.DERIVATIVE, *o.MAP, o.threshold(*o.GAUSSIAN_RULES, *o.SIMULATED_RULES), o.RESAMPLES)
