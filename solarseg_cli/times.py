@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 YEAR_FIRST = re.compile(r"(\d{4})[-./](\d\d?)[-./](\d\d?)(?:[T_ ]+(\d\d?)(.*))?")
 COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[T_ ](\d\d)(.*))?")
-YEAR_LAST = re.compile(r"\d\d?[-./]\d\d?[-./]\d\d(\d\d)?\b.*")
+YEAR_LAST = re.compile(r"(\d\d?)[-./](\d\d?)[-./](\d{4}|\d\d)\b(.*)")
 MONTH_NAMED = re.compile(r"(?=.*(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC))(?=.*\b\d{4}\b).*")
 STAMP = "%Y%m%d_%H%M%S"  # a time in a file's name
 UNITS = {1: "s sec second", 60: "m min minute", 3600: "h hr hour", 86400: "d day", 604800: "w week"}
@@ -45,7 +45,7 @@ def _parse_with_month_name(text: str) -> datetime:
 
     from dateutil import parser
 
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
         try:
             return parser.parse(text, default=datetime(2000, 1, 1))
         except parser.UnknownTimezoneWarning:

@@ -81,3 +81,27 @@ def test_an_archive_of_gaps_is_not_asked_for_them_all_again(machine, archive):
             assert ["--max-age" in line for line in cron.watch()] == [True]
             counts.append(len(archive.requests))
     assert counts[1] < counts[0] / 8
+
+
+@pytest.mark.parametrize("fault", ["503", "500"])
+def test_a_slot_that_the_server_fails_to_send_after_an_outage_is_made_later(machine, archive, fault):
+    with machine(HOUR) as cron:
+        assert cron.watch() == []
+        cron.wait(20 * HOUR)
+        archive.faults[tree_path("nrt", missed := START + 6 * HOUR, 171)] = fault
+        assert len(cron.watch()) == 1
+        cron.wait(HOUR)
+        assert cron.watch() == []
+        assert missed not in cron.times()
+        archive.faults.clear()
+        assert cron.watch() == []
+    assert missed in cron.times()
+    assert "to retry" not in (cron.home / "solar/products/skipped.csv").read_text()
+
+
+def test_a_gap_too_long_to_bridge_is_named_once(machine):
+    with machine(HOUR) as cron:
+        assert cron.watch() == []
+        cron.wait(8 * DAY)
+        assert ["too old to catch up" in line for line in cron.watch()] == [True]
+        assert cron.watch() == []

@@ -204,7 +204,7 @@ def test_resuming_decodes_no_image_and_needs_no_download(archive, monkeypatch):
 def test_resuming_from_files_reads_only_the_headers_of_what_has_changed(monkeypatch):
     sets, read = write_series(3), []
     cli("segment", sets, "-o", "out", "-k", 3)
-    monkeypatch.setattr(finding, "_scan", lambda path: read.append(path.name[0]) or scan(path))
+    monkeypatch.setattr(finding, "_scan_version", lambda path, _: read.append(path.name[0]) or scan(path))
     assert "0 written, 3 up to date" in cli("segment", sets, "-o", "out").stdout
     assert read == []
     with Path("out/.solarseg.index").open("ab") as index:
@@ -217,6 +217,22 @@ def test_resuming_from_files_reads_only_the_headers_of_what_has_changed(monkeypa
         damaged.seek(9000)
         damaged.write(b"damage")
     assert "2 written, 1 up to date" in cli("segment", sets, "-o", "out", "--overwrite").stdout
+
+
+def test_a_file_that_is_replaced_during_the_listing_is_read_again(monkeypatch):
+    sets = write_series(2)
+    sound = (late := sets / "1_171.fits").read_bytes()
+    late.write_bytes((sets / "1_193.fits").read_bytes())
+
+    def listed_then_mended(*arguments):
+        holdings = finding.find_images(*arguments)
+        late.write_bytes(sound)
+        return holdings
+
+    with monkeypatch.context() as racing:
+        racing.setattr("solarseg_cli.pipeline.series.listing.find_images", listed_then_mended)
+        cli("segment", sets, "-o", "out", "-k", 3, status=65)
+    assert "1 written, 1 up to date" in cli("segment", sets, "-o", "out").stdout
 
 
 def test_memory_is_flat(monkeypatch):

@@ -48,6 +48,9 @@ def test_dates_as_spreadsheets_write_them(form, day):
         ("%d/%m/%Y", [date(2015, month, 1) for month in range(1, 13)], "ambiguous"),
         ("%d/%m/%Y", [date(year, 7, 1) for year in range(2000, 2020)], "ambiguous"),
         ("%d/%m/%Y %H:%M", [datetime(y, 1, d, h) for y in (2015, 2016) for d in range(1, 9) for h in (0, 12)], "ambig"),
+        ("%y/%m/%d", [date(year, month, 1) for year in range(2013, 2023) for month in range(1, 13)], "ambiguous"),
+        ("%m/%d/%Y", [date(year, 1, day) for year in (2020, 2021) for day in range(1, 11)], "ambiguous"),
+        ("%b %d", [date(2020, month, 15) for month in range(1, 13)], "a day or a year"),
         ("%b-%d", [date(2015, 1, 1) + timedelta(n) for n in range(100)], "a day or a year"),
     ],
 )

@@ -72,6 +72,14 @@ def test_features_as_csv_have_dates_and_no_formula():
     Path("out.csv").write_text("my own notes")
     refused(74, ["out.csv", "--overwrite"], *command, "out.csv")
     refused(74, ["in.csv", "input"], *command, "in.csv", "--overwrite")
+    Table({"mine": [1]}).write("kept.fits")
+    refused(74, ["kept.fits", "another name"], *command, "kept.csv", "--overwrite")
+
+
+def test_a_method_with_no_features_gives_its_components_as_csv():
+    pd.DataFrame({"day": pd.date_range("2020", periods=200), "y": BUMP + np.sin(9 * X)}).to_csv("in.csv", index=False)
+    cli("sizer", "scale-derivative", "in.csv", "-o", "out.csv")
+    assert pd.read_csv("out.csv").filter(like="component").shape[0] == 200
 
 
 def test_segments_as_csv_are_those_of_the_product(small):

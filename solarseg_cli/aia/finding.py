@@ -77,12 +77,17 @@ class Holdings:
     unreadable: list[BadInputError] = field(default_factory=list)
     refused: list[BadInputError] = field(default_factory=list)  # those of the unreadable that were named
     paths: list[Path] = field(default_factory=list)
+    versions: dict[Path, tuple[int, ...]] = field(default_factory=dict)  # of those that were read, just before
+
+    def _read(self, path: Path) -> list[Hdu]:
+        self.versions[path] = file_version(path)
+        return _scan_version(path, self.versions[path])
 
     def add_file(self, path: Path) -> str:
         """Returns why the file is of no use, or "" if it is an AIA image or cube."""
         if sightings := self.known.get(path):
             (self.cubes if sightings[0].band == ALL_BANDS else self.frames).extend(sightings)
-        elif (kind := store.kind_of(hdus := _scan(path))) == cube.KIND:
+        elif (kind := store.kind_of(hdus := self._read(path))) == cube.KIND:
             self.cubes.append(_sighting(hdus[:2][-1], ALL_BANDS))
         elif kind:
             return f"this is a solarseg {kind}, not an AIA image"

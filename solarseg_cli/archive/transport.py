@@ -11,7 +11,7 @@ import urllib3
 from urllib3.util import Url, parse_url
 
 from solarseg_cli import __version__
-from solarseg_cli.archive.failures import AbsentError, DamagedDownloadError, NoAnswerError
+from solarseg_cli.archive.failures import AbsentError, DamagedDownloadError, NoAnswerError, ServerFaultError
 from solarseg_cli.errors import ArchiveError
 
 SILENCE_S = 15.0  # on a socket, before an attempt counts as stalled
@@ -95,7 +95,7 @@ def _read(response: urllib3.BaseHTTPResponse, deadline: float, on_bytes: Callabl
 def _refusal(response: urllib3.BaseHTTPResponse) -> ArchiveError:
     message = f"the archive answers HTTP {response.status}"
     if response.status not in BUSY_STATUSES:
-        return (DamagedDownloadError if response.status >= 500 else ArchiveError)(message)
+        return (ServerFaultError if response.status >= 500 else ArchiveError)(message)
     busy = NoAnswerError(message)
     with suppress(urllib3.exceptions.InvalidHeader):
         busy.pause_s = urllib3.Retry().get_retry_after(response) or 0.0

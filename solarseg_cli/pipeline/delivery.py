@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from solarseg_cli.atomic import write_bytes
+from solarseg_cli.errors import CannotWriteError
 from solarseg_cli.pipeline.outputs import Outputs
+from solarseg_cli.pipeline.series.folder import primary_cards
 from solarseg_cli.products.kinds import read_product
 from solarseg_cli.products.spreadsheet import as_csv
 from solarseg_cli.products.store import Columns, Product
@@ -46,6 +48,10 @@ def deliver(
     figure = path.with_suffix(".png") if plot else None
     figure_needed = figure and outputs.needs_figure(figure, recipe)
     product = make() if needed else read_product(path)
+    if table and needed and path.exists() and primary_cards(path).get("PRODUCT") != product.kind:
+        raise CannotWriteError(
+            f"{path}: the product of {table.name} would replace this other file; choose another name"
+        )
     text = as_csv(rows(product)) if rows and table else b""
     table_needed = table and outputs.needs_text(table, text)
     if needed:

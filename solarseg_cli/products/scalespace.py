@@ -55,10 +55,14 @@ class ScaleSpaceMap(store.Product):
 
     @property
     def rows(self) -> store.Columns:
-        """The features for a spreadsheet, where a date is text and a scale has its unit in the heading."""
-        found, columns = self.map, dict(self.map.features)
-        if found.position[0].epoch and columns.pop("time", None) is not None:
-            columns |= {key: np.datetime_as_string(moments(found.position[0].epoch, columns[key])) for key in PLACES}
+        """The features, or else the components, for a spreadsheet: dates are text, and scales name their unit."""
+        found = self.map
+        columns = dict(found.features or found.tables.get("components") or {"kind": np.array([])})
+        if epoch := found.position[0].epoch:
+            columns.pop("time", None)
+            columns |= {
+                key: np.datetime_as_string(moments(epoch, columns[key])) for key in columns.keys() & {*PLACES, "x"}
+            }
         unit = f" ({found.scale.unit})" if found.scale.unit else ""
         return {key + unit * key.startswith("scale_"): column for key, column in columns.items()}
 

@@ -25,7 +25,7 @@ from solarseg_cli.fitsfiles.hdus import Hdu, read_data, scan
 FORMAT_VERSION = 1
 PLAIN_PUNCTUATION = " !\"#$&'()*+,/:;<=>?@[\\]^`{|}"  # FITS text is ASCII; anything else in a name is %-escaped
 SMALL_BYTES = 20_000_000
-OTHER_SUFFIXES = (".png", ".pdf", ".svg", ".mp4", ".gif", ".gz", ".csv", ".ecsv", ".tsv", ".txt", ".json", ".xlsx")
+OTHER_SUFFIXES = ".png .pdf .svg .mp4 .gif .gz .csv .ecsv .tsv .txt .json .xls .xlsx .reg".split()  # noqa: SIM905
 MARKS = ("SERIESID", "ARCHIVE", "SLOT")
 
 Columns = dict[str, np.ndarray]

@@ -5,7 +5,7 @@ product, added as the run goes, so that it serves after a kill too.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from solarseg_cli import __version__
-from solarseg_cli.aia.finding import Listing, Sighting
+from solarseg_cli.aia.finding import Holdings, Listing, Sighting
 from solarseg_cli.atomic import write_bytes, writing
 from solarseg_cli.digests import digest, file_version
 from solarseg_cli.errors import BadInputError
@@ -47,10 +47,11 @@ class Index:
             for line in file:
                 self._seals.update([json.loads(line)])
 
-    def list_files(self, sightings: Iterable[Sighting]) -> None:
+    def list_files(self, holdings: Holdings) -> None:
         """All those of this run. The others are forgotten."""
-        self.known = {path: list(own) for path, own in groupby(dict.fromkeys(sightings), lambda one: one.path)}
-        self._versions = {path: self._versions.get(path) or _version(path) for path in self.known}
+        sightings = dict.fromkeys([*holdings.frames, *holdings.cubes])
+        self.known = {path: list(own) for path, own in groupby(sightings, lambda one: one.path)}
+        self._versions = {path: self._versions.get(path) or str(holdings.versions[path]) for path in self.known}
 
     def _seal(self, series: Series, listing: Listing, product: Path) -> str:
         """It changes with all that could change the product, and with the product itself."""

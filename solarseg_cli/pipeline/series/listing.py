@@ -21,7 +21,7 @@ def _thinned(listings: Sequence[Listing], every: timedelta) -> list[Listing]:
 def local_sets(inputs: Sequence[str], series: Series, index: Index, tally: Tally) -> list[Listing]:
     """A damaged file counts as a failure, since it may be all that is left of a set."""
     holdings = find_images([Path(file_path(name)) for name in inputs], series.folder.path, index.known)
-    index.list_files([*holdings.frames, *holdings.cubes])
+    index.list_files(holdings)
     listings, every = holdings.all_sets(series.bands), series.archive.options.every
     for error in holdings.unreadable:
         if error in holdings.refused or not isinstance(error, NotFitsError):

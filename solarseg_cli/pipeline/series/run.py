@@ -17,7 +17,7 @@ from solarseg_cli.pipeline.parsing import file_path
 from solarseg_cli.pipeline.series.batch import outcomes
 from solarseg_cli.pipeline.series.executors import Runner, runner
 from solarseg_cli.pipeline.series.folder import ProductFolder
-from solarseg_cli.pipeline.series.latest import Latest, reported_once
+from solarseg_cli.pipeline.series.latest import Latest
 from solarseg_cli.pipeline.series.model import model_stored, with_known_model
 from solarseg_cli.pipeline.series.skipped import Skipped, read_skipped, write_skipped
 from solarseg_cli.pipeline.series.tally import Tally
@@ -58,7 +58,7 @@ def _done(asked: Series, agenda: Agenda, run: Runner, tally: Tally, skipped: Ski
             for task, outcome in outcomes(series, tasks, run, index):
                 advance(1)
                 if isinstance(outcome, SolarsegError):
-                    error = reported_once(outcome, task.time, skipped) if latest and task.time else outcome
+                    error = latest.reported(outcome, task.time, skipped) if latest and task.time else outcome
                     tally.add(error, task.time)
                     continue
                 tally.successes += 1

@@ -10,13 +10,12 @@ from typing import Any, Self
 from solarseg_cli.atomic import remove_partials, require_writable
 from solarseg_cli.errors import BadInputError, CannotWriteError, UsageError
 from solarseg_cli.locks import lock_beside, locked
-from solarseg_cli.pipeline.outputs import FIGURE_SUFFIXES, MOVIE_SUFFIXES, Outputs, shows
+from solarseg_cli.pipeline.outputs import Outputs, shows
 from solarseg_cli.pipeline.track.basis import changed_option
 from solarseg_cli.pipeline.track.extending import IDENTITY_LENGTH
 from solarseg_cli.pipeline.track.sources import KINDS, kind_in
 from solarseg_cli.products.series import KIND, Series, product_path, read_series, text_paths
-
-OTHER_SUFFIXES = (*FIGURE_SUFFIXES, *MOVIE_SUFFIXES, ".gz", ".txt", ".tsv", ".json", ".xls", ".xlsx", ".reg")
+from solarseg_cli.products.store import OTHER_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Destination:
     @classmethod
     def of(cls, output: str, inputs: Sequence[Path], protected: Sequence[Path], overwrite: bool) -> Self:
         path = Path(output)
-        if path.suffix.lower() in OTHER_SUFFIXES or output.endswith(("/", os.sep)):
+        if (path.suffix.lower() in OTHER_SUFFIXES and not text_paths(path)) or output.endswith(("/", os.sep)):
             raise UsageError(f"{output}: -o is one file, ending in .fits, .ecsv or .csv")
         destination = cls(path, Outputs([*inputs, *protected], overwrite))
         for file in destination.files:
