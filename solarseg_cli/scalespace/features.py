@@ -12,6 +12,9 @@ from scipy.ndimage import label
 from solarseg_cli.scalespace.result import CURVATURE, DOWN, SLOPE, SPARSE, UNDECIDED, UP, Columns, ScaleSpace
 
 COLUMNS = ("kind", "position", "start", "end", "scale_min", "scale_max", "strength")
+LOPSIDED = 3  # our choice: a slope so many times as strong or as steep as another is a feature of its own
+OUTLASTING = 2 / 3  # our choice: so is one that outlasts the other by this share of the rows
+APART = 2  # our choice: flanks with a gap of so many times the longer one do not place a turn
 
 
 @dataclass(slots=True)
@@ -25,7 +28,7 @@ class Sighting:
     at: float
     strength: float
     size: float = 0.0  # of a step or a kink
-    paired: bool = False  # for a slope: it is the flank of a peak or a trough
+    flanks: tuple["Sighting", ...] = ()  # of a peak or a trough
 
 
 def feature_table(rows: Iterable[Sequence[Any]]) -> Columns:
@@ -49,13 +52,13 @@ def _turns(runs: list[Sighting], slope: np.ndarray) -> Iterator[Sighting]:
     """A rise and then a fall make a peak, which is put where the smooth is highest."""
     for left, right in pairwise(runs):
         if left.kind and right.kind and left.kind != right.kind:
-            left.paired = right.paired = True
             between = slope[left.last : right.first + 1] * (1 if left.kind == SLOPE[UP] else -1)
             top = int(between[:-1].cumsum().argmax())
             drop = between[top] - between[top + 1]
             at = left.last + top + (min(max(between[top] / drop, 0), 1) if drop > 0 else 0.5)
             kind = "peak" if left.kind == SLOPE[UP] else "trough"
-            yield Sighting(kind, left.row, int(left.at), int(right.at), at, min(left.strength, right.strength))
+            strength = min(left.strength, right.strength)
+            yield Sighting(kind, left.row, int(left.at), int(right.at), at, strength, flanks=(left, right))
 
 
 def link(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
@@ -84,13 +87,32 @@ def _regions(sightings: Iterable[Sighting], classes: np.ndarray) -> list[list[Si
     return list(regions.values())
 
 
-def _whole(region: list[Sighting]) -> list[Sighting]:
-    """A region as a chain, with its extent in the finest row that is halfway to its full strength."""
-    strength = max(one.strength for one in region)
-    halfway = (strength + min(one.strength for one in region)) / 2
-    row = next(one.row for one in region if one.strength >= halfway)
+def _strongest(region: list[Sighting]) -> Sighting:
+    return max(region, key=lambda one: one.strength)
+
+
+def _halfway(region: list[Sighting]) -> Sighting:
+    """In the finest row that is halfway to the full strength."""
+    halfway = (_strongest(region).strength + min(one.strength for one in region)) / 2
+    return next(one for one in region if one.strength >= halfway)
+
+
+def _sharpest(region: list[Sighting], slope: np.ndarray) -> Sighting:
+    """Wide rows smear a step over its surroundings, so a far steeper slope in a finer row places it."""
+
+    def steepness(one: Sighting) -> float:
+        return float(abs(slope[one.row, int(one.at)]))
+
+    usual = _halfway(region)
+    steep = [one for one in region if one.row < usual.row and steepness(one) > LOPSIDED * steepness(usual)]
+    return max(steep, key=lambda one: one.strength * steepness(one), default=usual)
+
+
+def _whole(region: list[Sighting], shown: Sighting) -> list[Sighting]:
+    """A region as a chain, with its extent in the row of one sighting."""
+    strength, row = _strongest(region).strength, shown.row
     own = [one for one in region if one.row == row]
-    best = max(own, key=lambda one: one.strength)
+    best = _strongest(own)
     first, last = min(one.first for one in own), max(one.last for one in own)
     return [Sighting(best.kind, end.row, first, last, best.at, strength) for end in (region[0], region[-1])]
 
@@ -120,11 +142,30 @@ def change_table(sightings: Iterable[Sighting], kind: str, places: np.ndarray, s
 def _turning_or_alone(runs: list[list[Sighting]], classes: np.ndarray, slope: np.ndarray) -> list[list[Sighting]]:
     turns = [turn for row, own in zip(slope, runs, strict=True) for turn in _turns(own, row)]
     slopes = _regions((one for own in runs for one in own if one.kind), classes)
-    return link(turns) + [_whole(region) for region in slopes if not any(one.paired for one in region)]
+    full, widest = dict[int, float](), dict[int, int]()  # the strength and last row of each sighting's region
+    for region in slopes:
+        full |= dict.fromkeys(map(id, region), _strongest(region).strength)
+        widest |= dict.fromkeys(map(id, region), region[-1].row)
+
+    def dwarfs(one: int, other: int) -> bool:
+        return full[one] > LOPSIDED * full[other] or widest[one] - widest[other] > OUTLASTING * len(classes)
+
+    def is_accident(turn: Sighting) -> bool:
+        """A strong slope, and a faint one far away."""
+        left, right = turn.flanks
+        weak, strong = sorted(full[id(one)] for one in turn.flanks)
+        longer = max(one.last - one.first + 1 for one in turn.flanks)
+        return strong > LOPSIDED * weak and right.first - left.last > APART * longer
+
+    chains = [chain for chain in link(turns) if not all(map(is_accident, chain))]
+    pairs = (turn.flanks[::way] for chain in chains for turn in chain for way in (1, -1))
+    told = {id(one) for one, other in pairs if not dwarfs(id(one), id(other))}
+    alone = (region for region in slopes if told.isdisjoint(map(id, region)))
+    return chains + [_whole(region, _sharpest(region, slope)) for region in alone]
 
 
 def find_features(found: ScaleSpace) -> ScaleSpace:
-    """With the features of its (scale, location) classes. Slopes that flank a peak or trough are not listed too."""
+    """With the features of its (scale, location) classes. The flanks of a turn are listed only if they dwarf it."""
     classes, places, period = found.classes, found.location, found.position[0].period
     strength = np.ones(classes.shape) if found.statistic is None else np.fmax(np.abs(found.statistic), 0)
     slope = classes if found.estimate is None else np.where(np.isnan(found.estimate), 0, found.estimate)
@@ -139,7 +180,9 @@ def find_features(found: ScaleSpace) -> ScaleSpace:
     elif words[UP] == CURVATURE[UP]:  # two bumps stay two, though they merge at wide scales
         chains = link(one for own in runs for one in own if one.kind)
     else:
-        chains = [_whole(region) for region in _regions((one for own in runs for one in own if one.kind), classes)]
+        shown = _strongest if found.scale.name == "bandwidth" else _halfway  # a long window blurs a change
+        regions = _regions((one for own in runs for one in own if one.kind), classes)
+        chains = [_whole(region, shown(region)) for region in regions]
     table = chain_table(chains, places, found.scale.values)
     if period:
         middle = np.floor((table["position"] - found.location[0]) / period + 1e-9) == 0

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from solarseg_cli.errors import UsageError
 from solarseg_cli.scalespace import checks
+from solarseg_cli.scalespace.images.clouds import strays
 from solarseg_cli.scalespace.thresholds import RULES
 
 LOCATIONS, SCALES = 401, 21  # the defaults of Marron's software
@@ -21,7 +22,7 @@ class Options(TypedDict, total=False):
     """The keywords that the methods for curves share."""
 
     bandwidths: ArrayLike | None  # Gaussian standard deviations; by default 21, from two grid steps to the range
-    grid: tuple[float, float, int] | None  # start, stop, count; by default 401 points over the data
+    grid: tuple[float, float, int] | None  # start, stop, count; by default 401 points over the bulk of the data
     significance: float
     threshold: str | None
     resamples: int | None
@@ -38,6 +39,11 @@ class Plan:
     threshold: str = "global"
     resamples: int = RESAMPLES
     seed: int = 0
+    strays: int = 0  # points that lie beyond the grid, and far from all the rest
+
+    @property
+    def info(self) -> dict[str, int]:
+        return {"strays": self.strays} if self.strays else {}
 
     @property
     def step(self) -> float:
@@ -46,6 +52,13 @@ class Plan:
     def shared_by(self, maps: int) -> "Plan":
         """For one of several maps, if the level is to hold over them all."""
         return replace(self, significance=self.significance / maps) if "global" in self.threshold else self
+
+    def without_strays(self, x: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
+        """The columns, for a method that a point far beyond the grid would upset."""
+        if not self.strays:
+            return [x, *others]
+        kept = ~strays(x[:, None]) | ((self.grid[0] <= x) & (x <= self.grid[-1]))
+        return [column[kept] for column in (x, *others)]
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
@@ -93,7 +106,9 @@ def make_plan(x: np.ndarray, rule: str = "global", most: int = MAX_LOCATIONS, /,
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     low, high, given = float(x.min()), float(x.max()), options.get("bandwidths")
     widths = None if given is None else _bandwidths(given)
-    start, stop, count = checks.numbers("the grid", options.get("grid") or _default_grid(low, high, widths, most))
+    far = strays(x.reshape(-1, 1))
+    bulk = (float(x[~far].min()), float(x[~far].max())) if far.any() else (low, high)
+    start, stop, count = checks.numbers("the grid", options.get("grid") or _default_grid(*bulk, widths, most))
     if not (start < stop and math.isfinite(stop - start) and 3 <= count <= most):
         raise UsageError(f"the grid needs a start below its stop, and 3 to {most:,} points")
     if start > high or stop < low:
@@ -106,4 +121,7 @@ def make_plan(x: np.ndarray, rule: str = "global", most: int = MAX_LOCATIONS, /,
     checks.share("significance", significance)
     checks.one_of("threshold", rule, RULES)
     resamples = options.get("resamples") or RESAMPLES
-    return Plan(np.linspace(start, stop, int(count)), widths, significance, rule, resamples, options.get("seed", 0))
+    beyond = int(np.count_nonzero((x[far] < start) | (x[far] > stop)))
+    return Plan(
+        np.linspace(start, stop, int(count)), widths, significance, rule, resamples, options.get("seed", 0), beyond
+    )

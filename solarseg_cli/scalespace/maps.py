@@ -82,7 +82,13 @@ def judged_map(
         statistic=np.where(usable, z, np.nan),
         threshold=threshold,
         legend=legend,
-        info={"threshold": plan.threshold, "significance": plan.significance, "seed": plan.seed, **(info or {})},
+        info={
+            "threshold": plan.threshold,
+            "significance": plan.significance,
+            "seed": plan.seed,
+            **plan.info,
+            **(info or {}),
+        },
         **parts,
     )
     return find_features(found)

@@ -132,13 +132,41 @@ def _sampling(summary: Summary) -> Iterator[str]:
         yield "; ".join([f"cadence {length_in_words(np.nanmin(cadence), summary.get('x_unit', ''))}", *parts])
 
 
+def _for_each_map(summary: Summary, key: str) -> Iterator[tuple[str, Any]]:
+    """What the maps note under that key, with the name of the curve if they differ."""
+    notes = summary.get(key)
+    if not isinstance(notes, list):
+        notes, names = [notes], [""]
+    else:
+        names = [f"curve {name}: " for name in summary["extra"].get("curve", ())] or [""] * len(notes)
+    return ((name, note) for name, note in zip(names, notes, strict=False) if note)
+
+
+def _cycles(summary: Summary) -> Iterator[str]:
+    for whose, cycle in _for_each_map(summary, "cycle"):
+        period = length_in_words(cycle["period"], summary.get("x_unit", ""))
+        peak = place_in_words(cycle["first_peak"], summary["position"])
+        line = f"{whose}a cycle of period {period} spans {short(cycle['height'])} in y, and first peaks at {peak}"
+        if cycle["removed"]:
+            line += "; the map is of the data less that cycle"
+        elif summary["scale"]["values"][0] > cycle["period"] / 6:  # which smooths away half of a wave
+            line += "; narrower --bandwidths show its turns better"
+        yield line
+
+
+def _listed(features: list[Summary]) -> list[Summary]:
+    """The strongest, in their own order."""
+    ranked = sorted(range(len(features)), key=lambda row: -(features[row].get("strength") or 0))
+    return [features[row] for row in sorted(ranked[:LISTED])]
+
+
 def in_words(summary: Summary) -> Iterator[str]:
     """For a curve or a sample. A method adds lines of its own as the list ``remarks`` in its ``info``."""
     yield from heading(summary)
     features = summary["features"]
-    yield from (feature_in_words(feature, summary) for feature in features[:LISTED])
+    yield from (feature_in_words(feature, summary) for feature in _listed(features))
     if len(features) > LISTED:
-        yield f"and {len(features) - LISTED} more: --json and the table FEATURES have them all"
+        yield f"and {len(features) - LISTED} more, all weaker: --json and the table FEATURES have them all"
     describes_only = "distance" in summary or ("components" in summary and "credibility" not in summary)
     if not features and not describes_only:
         yield "no significant feature" if summary["tested"] else "nothing could be tested: the data are too sparse"
@@ -147,6 +175,9 @@ def in_words(summary: Summary) -> Iterator[str]:
         yield f"no significant feature in curve {', '.join(quiet)}"
     remarks = summary.get("remarks") or ()
     yield from dict.fromkeys(line for one in remarks for line in ([one] if isinstance(one, str) else one or ()))
+    yield from _cycles(summary)
+    for whose, count in _for_each_map(summary, "strays"):
+        yield f"{whose}beyond the grid, as far from all the rest: {count:,} point{'s' * (count > 1)}"
     if "components" in summary:
         yield from _components(summary)
     yield from _sampling(summary)

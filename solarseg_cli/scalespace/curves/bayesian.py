@@ -145,6 +145,6 @@ def bsizer(
     found = credible_map("bsizer", plan, *curves.smoothed(plan, 1), rule, credibility, scope)
     limits = np.full(len(plan.bandwidths), ndtri(credibility)) if found.threshold is None else found.threshold
     found = curves.without_ringing(replace(found, smooth=curves.family(plan), tables=shown(x, y)), plan, limits)
-    found = found.noting(points=len(x), **curves.info)
+    found = found.noting(points=len(x), **curves.info, **plan.info)
     plan = replace(plan, significance=1 - credibility)
     return found if noise or errors else confirmed(found, x, y, plan, "local-robust")

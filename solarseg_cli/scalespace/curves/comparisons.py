@@ -169,7 +169,8 @@ def compare(
             none = {name: column[:0] for name, column in found.features.items()}
             found = replace(found, classes=np.where(found.flagged, np.int8(0), found.classes), features=none)
         return found.noting(**notes)
-    plan = make_plan(shared, "global", MAX_DENSE_LOCATIONS, **options)
+    overlap = np.concatenate([x[(shared[0] <= x) & (x <= shared[1])] for x, *_ in data])
+    plan = make_plan(overlap, "global", MAX_DENSE_LOCATIONS, **options)
     maps = _bayesian_maps(data, plan, mode, noise) if bayes else linear_maps(plan, mode)
     if bayes and (any(red) or not all(np.array_equal(x, data[0][0]) for x, *_ in data)):
         # The posteriors allow for neither correlation nor different x.

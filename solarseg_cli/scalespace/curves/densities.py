@@ -49,6 +49,8 @@ def density(
     checks.one_of("noise", noise, NOISES[:2] if boundary == "mirror" else NOISES)
     (x,), mirror = checks.complete(x), boundary == "mirror"
     plan = make_plan(x, "global", MAX_DENSE_LOCATIONS if mirror else MAX_LOCATIONS, **options)
+    if mirror and options.get("grid") is None:
+        (x,) = plan.without_strays(x)
     if mirror and (x.min() < plan.grid[0] or x.max() > plan.grid[-1]):
         raise checks.PlacedError(
             "the sample runs from {} to {}, beyond the mirrors at the grid's ends", x.min(), x.max()

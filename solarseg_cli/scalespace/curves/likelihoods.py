@@ -153,7 +153,9 @@ def variance(
     The ``pilots`` are by default 2, 8 and 32 mean spacings of x, less those too wide to follow the mean.
     """
     x, y = scatter.ordered(x, y)
-    plan, spacing = make_plan(x, **options), (x[-1] - x[0]) / (len(x) - 1)
+    plan = make_plan(x, **options)
+    x, y = plan.without_strays(x, y)
+    spacing = (x[-1] - x[0]) / (len(x) - 1)
     widths = np.unique(
         spacing * np.array(PILOT_SPACINGS, float) if pilots is None else checks.numbers("pilots", pilots)
     )

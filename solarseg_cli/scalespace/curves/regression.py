@@ -11,12 +11,14 @@ from solarseg_cli.scalespace.grids import Options, Plan, make_plan
 from solarseg_cli.scalespace.maps import polynomial_map
 from solarseg_cli.scalespace.noise import NoiseModel, local, named
 from solarseg_cli.scalespace.result import ScaleSpace
+from solarseg_cli.scalespace.timeseries.cycles import Cycle, find_cycle
 from solarseg_cli.scalespace.timeseries.whiteness import is_correlated
 
 AMBIGUOUS_POINTS = 300  # up to which many narrow bumps can look just like a random walk
+SEARCHED_POINTS = 1 << 15  # beyond, the search for a cycle costs more than the map, and only correlation prompts it
 
 
-def _correlated_map(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: int) -> ScaleSpace:
+def _correlated_map(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: int, cycle: Cycle) -> ScaleSpace:
     from solarseg_cli.scalespace.timeseries.rednoise import as_series, averaged_map
 
     remark = correlation.remark("local")
@@ -25,7 +27,9 @@ def _correlated_map(x: np.ndarray, y: np.ndarray, plan: Plan, derivative: int) -
         count = len(plain.features["kind"])
         remark += f", and finds {count} feature{'s' * (count != 1)}, which in red noise may be false" * bool(count)
     plan = replace(plan, threshold=plan.threshold.replace("bootstrap", "simulate"))  # flips would lose the correlation
-    return averaged_map("regression", as_series(x, y), plan, derivative).noting(points=len(x), remarks=[remark])
+    return averaged_map("regression", as_series(x, y), plan, derivative, cycle=cycle).noting(
+        points=len(x), remarks=[remark]
+    )
 
 
 def regression(
@@ -51,7 +55,11 @@ def regression(
         from solarseg_cli.scalespace.curves.classic import classic_map
 
         return classic_map(x, y, plan, derivative)
-    if noise is None and error is None and is_correlated(x, y):
-        return _correlated_map(x, y, plan, derivative)
+    cycle = Cycle()
+    if noise is None and error is None:
+        if (correlated := is_correlated(x, y)) or len(x) <= SEARCHED_POINTS:
+            cycle = find_cycle(x, y)
+        if is_correlated(x, cycle.taken_from(x, y)) if cycle else correlated:
+            return _correlated_map(x, y, plan, derivative, cycle).noting(**cycle.info())
     model = noise if callable(noise) else named(noise, errors[0] if errors else None, gain, read_noise)
-    return polynomial_map("regression", x, y, plan, model, derivative)
+    return polynomial_map("regression", x, y, plan, model, derivative).noting(**cycle.info())

@@ -77,8 +77,9 @@ def knots(
     """
     checks.one_of("threshold", threshold, RULES)
     x, y, *errors = scatter.ordered(x, y, error)
+    frame = make_plan(x, grid=grid, significance=significance)
+    places, (x, y, *errors) = frame.grid, frame.without_strays(x, y, *errors)
     variances, name = scatter.point_variances(x, y, noise, *errors)
-    places = make_plan(x, grid=grid, significance=significance).grid
     usual = 2 ** np.arange(int(np.log2(min(len(x) / MIN_ESS, MAX_SEGMENTS))) + 1)
     counts = np.unique(usual if knots is None else np.asarray(knots, int) - 1)[::-1]
     if counts[-1] < 1 or counts[0] > MAX_SEGMENTS:
@@ -104,6 +105,6 @@ def knots(
         info={"points": len(x), "noise": name, "threshold": threshold, "significance": significance},
         tables=shown(x, y),
     )
-    found = find_features(found).noting(knots=(counts + 1).tolist())
+    found = find_features(found).noting(knots=(counts + 1).tolist(), **frame.info)
     plan = Plan(places, BANDWIDTH_PER_LENGTH * lengths, significance, threshold)
     return found if noise or errors else confirmed(found, x, y, plan, name)

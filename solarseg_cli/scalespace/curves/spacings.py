@@ -152,7 +152,7 @@ def intervals(
     x = np.concatenate(
         [[low] if np.isfinite(low) else [], x[(low < x) & (x < high)], [high] if np.isfinite(high) else []]
     )
-    places = make_plan(x, grid=grid, significance=significance).grid
+    places = (plan := make_plan(x, grid=grid, significance=significance)).grid
     tested = np.append(0, (np.diff(x) * np.arange(len(x) - 1, 0, -1)).cumsum()) if target == "hazard" else x
     rows = _flagged(tested, critical_values(len(x), calibration, significance, resamples, seed))
     octaves = np.arange(1, (len(x) - 1).bit_length())
@@ -178,6 +178,7 @@ def intervals(
             "modes": modes,
             "remarks": [f"modes of the {target}: at least {modes}"],
             **settings,
+            **plan.info,
         },
         tables=shown(sample)
         | {"intervals": {"sign": minimal[:, 0].astype(np.int16), "start": ends[:, 0], "end": ends[:, 1]}},

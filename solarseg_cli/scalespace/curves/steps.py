@@ -17,6 +17,7 @@ from solarseg_cli.scalespace.maps import shown
 from solarseg_cli.scalespace.noise import Draw
 from solarseg_cli.scalespace.resampling import once
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, legend_of
+from solarseg_cli.scalespace.timeseries.cycles import find_cycle
 from solarseg_cli.scalespace.timeseries.rednoise import as_series, averaged, beside_steps
 from solarseg_cli.scalespace.timeseries.whiteness import is_correlated
 from solarseg_cli.scalespace.timeseries.windows import Test
@@ -80,8 +81,10 @@ def regressogram(
     Steps are flagged in the rows whose penalty noise alone would not pay. The table ``steps`` lists those of all rows.
     """
     x, y, *errors = scatter.ordered(x, y, error, most=MAX_POINTS)
+    cycle = find_cycle(x, y).unless_abrupt()
+    y = cycle.taken_from(x, y)
     variances, name = scatter.point_variances(x, y, noise, *errors)
-    places = make_plan(x, grid=grid, significance=significance).grid
+    places = (plan := make_plan(x, grid=grid, significance=significance)).grid
     distinct, first = np.unique(x, return_index=True)
     centred = y - y.mean()
     precisions = 1 / np.maximum(variances, 1e-12 * centred @ centred)  # costs keep digits to compare
@@ -120,6 +123,14 @@ def regressogram(
         estimate=estimate,
         legend=legend_of("step up", "step down"),
         features=change_table(sightings, "jump", places, prices),
-        info={"points": len(x), **info, "significance": significance, "critical_penalty": critical, "seed": seed},
+        info={
+            "points": len(x),
+            **info,
+            **plan.info,
+            "significance": significance,
+            "critical_penalty": critical,
+            "seed": seed,
+        }
+        | cycle.info(removed=True),
         tables=shown(x, y) | {"steps": dict(zip(("penalty", "position", "size"), np.hstack(steps), strict=True))},
     )

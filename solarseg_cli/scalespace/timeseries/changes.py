@@ -18,6 +18,7 @@ from solarseg_cli.scalespace.result import Axis, ScaleSpace, legend_of
 from solarseg_cli.scalespace.thresholds import Multiplicity
 from solarseg_cli.scalespace.timeseries import estimators, models, whittle
 from solarseg_cli.scalespace.timeseries import windows as w
+from solarseg_cli.scalespace.timeseries.cycles import Cycle, find_cycle
 from solarseg_cli.scalespace.timeseries.rednoise import beside_steps
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, without_gaps
 from solarseg_cli.scalespace.timeseries.whiteness import correlation_score, passes_for_white
@@ -84,6 +85,8 @@ def sinos(
     checks.one_of("statistic", statistic, STATISTICS)
     checks.one_of("noise", noise, ("auto", "differenced"))
     series, test = without_gaps(x, y, 64, interval), w.Test(**options)
+    cycle = find_cycle(series.x, series.y).unless_abrupt() if (statistic, noise) == ("mean", "auto") else Cycle()
+    series = replace(series, y=cycle.taken_from(series.x, series.y))
     sizes, quiet = w.window_sizes(series, windows, 16, 8, len(series) // 2), series.reference(reference)
     if noise == "differenced":
         model, remarks = estimators.differenced(quiet, series.span)
@@ -95,7 +98,7 @@ def sinos(
     raw = [row[0] for row in measure(series.y[None])]
     scores, multiplicity = w.scan(raw, w.simulated_null(measure, model.draw, len(series), test), len(series) / sizes)
     z, estimate = (w.spread_out(rows, at, series.x) for rows in (scores, raw))
-    info = {**test.info, **model.info, "tested statistic": statistic, "remarks": remarks}
+    info = {**test.info, **model.info, **cycle.info(removed=True), "tested statistic": statistic, "remarks": remarks}
     scale = Axis("length", sizes * series.cadence, log=True)
     return w.window_map(
         "sinos", series, scale, z, w.threshold_of(z, multiplicity, test), CHANGE, info, estimate=estimate

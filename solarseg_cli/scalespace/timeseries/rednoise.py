@@ -11,6 +11,7 @@ from solarseg_cli.scalespace.maps import polynomial_map, shown
 from solarseg_cli.scalespace.noise import difference_sd
 from solarseg_cli.scalespace.result import ScaleSpace
 from solarseg_cli.scalespace.timeseries import whittle
+from solarseg_cli.scalespace.timeseries.cycles import Cycle
 from solarseg_cli.scalespace.timeseries.models import Noise
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, in_order, on_cadence
 from solarseg_cli.scalespace.timeseries.variances import Correlated
@@ -50,11 +51,26 @@ def beside_steps(series: Sampled, lengths: int = 1) -> Noise:
 
 
 def averaged_map(
-    method: str, series: Sampled, plan: Plan, derivative: int = 1, reference: Interval | None = None
+    method: str,
+    series: Sampled,
+    plan: Plan,
+    derivative: int = 1,
+    reference: Interval | None = None,
+    cycle: Cycle | None = None,
 ) -> ScaleSpace:
-    """Under white, AR(1) and power-law noise, each as far as the data allow it."""
+    """Under white, AR(1) and power-law noise, each as far as the data allow it.
+
+    A ``cycle`` stays in the map, but is no part of the noise; nor then are plain steps.
+    """
     coarse = averaged(series, plan.bandwidths[0], reference)
-    noise = whittle.any_noise(coarse.reference(reference), coarse.span)
+    rest = (
+        averaged(replace(series, y=cycle.taken_from(series.x, series.y)), plan.bandwidths[0], reference)
+        if cycle
+        else coarse
+    )
+    noise = (
+        beside_steps(rest) if cycle and reference is None else whittle.any_noise(rest.reference(reference), rest.span)
+    )
     if coarse is not series:
         noise = replace(noise, parameters={**noise.parameters, "in means of": round(coarse.cadence / series.cadence)})
     found = polynomial_map(method, coarse.x, coarse.y, plan, Correlated(coarse, noise), derivative)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -16,6 +17,7 @@ from solarseg_cli.scalespace.maps import polynomial_map, shown
 from solarseg_cli.scalespace.noise import local
 from solarseg_cli.scalespace.result import Axis, ScaleSpace, stack
 from solarseg_cli.scalespace.timeseries import estimators, whittle
+from solarseg_cli.scalespace.timeseries.cycles import Cycle, find_cycle
 from solarseg_cli.scalespace.timeseries.models import Noise
 from solarseg_cli.scalespace.timeseries.rednoise import averaged_map
 from solarseg_cli.scalespace.timeseries.sampling import Interval, Sampled, with_gaps
@@ -83,6 +85,8 @@ def timeseries(
         raise UsageError("--noise pilot takes no --reference: it uses the residuals of the whole series")
     series = with_gaps(x, y, LEAST_POINTS)
     plan = make_plan(series.x, **options)
+    cycle = find_cycle(series.x, series.y) if noise == "auto" else Cycle()
+    rest = replace(series, y=cycle.taken_from(series.x, series.y))
     if noise != "auto":
         whittle.require_span(series.span)
     if noise == "pilot":
@@ -90,15 +94,15 @@ def timeseries(
     elif noise == "differenced":
         model, remarks = estimators.differenced(series.reference(reference), series.span, lags, order, lag_penalty)
         found = _map("timeseries", series, plan, model, derivative, True).noting(remarks=remarks)
-    elif reference is None and passes_for_white(series):
+    elif reference is None and passes_for_white(rest):
         found = polynomial_map("timeseries", series.x, series.y, plan, local, derivative)
-        sd = float(np.std(np.diff(series.y)) / np.sqrt(2))
+        sd = float(np.std(np.diff(rest.y)) / np.sqrt(2))
         found = found.noting(noise="white", noise_parameters={"sd": sd})
     else:
-        found = averaged_map("timeseries", series, plan, derivative, reference)
+        found = averaged_map("timeseries", series, plan, derivative, reference, cycle)
         hint = "a smooth bump looks like more red noise; --reference, on a quiet interval, can tell them apart"
         found = found.noting(remarks=[hint] * (reference is None and not found.flagged.any()))
-    return found.noting(**series.info)
+    return found.noting(**series.info, **cycle.info())
 
 
 def dependent(
