@@ -25,7 +25,7 @@ def test_a_stray_value_erases_no_mode(boundary):
     sample = np.append(np.random.default_rng(0).normal([10, 20, 32], 2, (333, 3)), 9999)
     found = scalespace.density(sample, boundary=boundary)
     assert places(found, "peak") == pytest.approx([10, 20, 32], abs=1)
-    assert "far from all the rest: 1 point" in repr(found)
+    assert "1 point far from all the rest" in repr(found)
 
 
 @pytest.mark.parametrize("method", ["regression", "spline", "knots", "variance", "compare"])

@@ -106,7 +106,8 @@ def draw_difference(axes: Axes, found: ScaleSpace, index: tuple[int, ...]) -> No
     """Below the data of compared curves, on a scale of its own."""
     low, high = axes.get_ylim()
     axes.set_yticks([at for at in axes.get_yticks() if low <= at <= high])
-    axes.set_ylim(low - 0.7 * (high - low), high)
+    axes.set_ylim(low - 0.8 * (high - low), high + 0.15 * (high - low))
+    axes.legend(fontsize="small", ncols=4, loc="upper left")
     axes.set_ylabel("y", y=0.7)
     _draw_smooths(twin := axes.twinx(), found, index, True)
     twin.axhline(0, color="#777777", linewidth=0.8)

@@ -154,17 +154,19 @@ def _cycles(summary: Summary) -> Iterator[str]:
         yield line
 
 
-def _listed(features: list[Summary]) -> list[Summary]:
-    """The strongest, in their own order."""
+def _listed(summary: Summary) -> list[Summary]:
+    """The strongest, in their own order; but what is wider than a cycle comes before its many turns."""
+    features = summary["features"]
     ranked = sorted(range(len(features)), key=lambda row: -(features[row].get("strength") or 0))
-    return [features[row] for row in sorted(ranked[:LISTED])]
+    period = summary["cycle"]["period"] if isinstance(summary.get("cycle"), dict) else 0
+    return sorted((features[row] for row in sorted(ranked[:LISTED])), key=lambda one: one["scale_max"] < period)
 
 
 def in_words(summary: Summary) -> Iterator[str]:
     """For a curve or a sample. A method adds lines of its own as the list ``remarks`` in its ``info``."""
     yield from heading(summary)
     features = summary["features"]
-    yield from (feature_in_words(feature, summary) for feature in _listed(features))
+    yield from (feature_in_words(feature, summary) for feature in _listed(summary))
     if len(features) > LISTED:
         yield f"and {len(features) - LISTED} more, all weaker: --json and the table FEATURES have them all"
     describes_only = "distance" in summary or ("components" in summary and "credibility" not in summary)
@@ -177,7 +179,7 @@ def in_words(summary: Summary) -> Iterator[str]:
     yield from dict.fromkeys(line for one in remarks for line in ([one] if isinstance(one, str) else one or ()))
     yield from _cycles(summary)
     for whose, count in _for_each_map(summary, "strays"):
-        yield f"{whose}beyond the grid, as far from all the rest: {count:,} point{'s' * (count > 1)}"
+        yield f"{whose}the grid leaves out {count:,} point{'s' * (count > 1)} far from all the rest"
     if "components" in summary:
         yield from _components(summary)
     yield from _sampling(summary)

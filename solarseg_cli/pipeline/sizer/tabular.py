@@ -106,10 +106,10 @@ def keywords(request: Request, ruler: Ruler) -> dict[str, Any]:
 
 
 def _is_crowded(curve: Curve, ruler: Ruler) -> bool:
-    """As doses and sizes are, so that no one bandwidth suits both ends."""
+    """As doses and sizes are, so that no one bandwidth suits both ends. A few strays do not count."""
     x = curve.arrays["x"]
     plain = x.ndim == 1 and not (ruler.epoch or ruler.clock) and len(x) > 0 and x.min() > 0
-    return bool(plain and np.mean(x < x.min() + np.ptp(x) / 100) > 0.5)
+    return bool(plain and np.mean(x < x.min() + (np.quantile(x, 0.97) - x.min()) / 100) > 0.5)
 
 
 def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> ScaleSpace:

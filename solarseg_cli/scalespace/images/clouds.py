@@ -43,7 +43,7 @@ def without_strays(points: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """With a remark, if there are any."""
     if not (count := int((far := strays(points)).sum())):
         return points, []
-    return points[~far], [f"left out, as far from all the rest: {count:,} point{'s' * (count > 1)}"]
+    return points[~far], [f"left out: {count:,} point{'s' * (count > 1)} far from all the rest"]
 
 
 def distances_to(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
