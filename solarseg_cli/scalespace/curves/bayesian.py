@@ -88,7 +88,10 @@ def posterior_curves(
     else:
         draws = exact.draw(random, count)
     # Beside a sharp feature the prior is so rough that it takes some of the noise for the curve.
-    variance, info = max(exact.noise_variance, prior_variance), {"noise": noise or name, "noise_parameters": fitted}
+    variance, info = (
+        max(exact.noise_variance, prior_variance, np.median(variances)),
+        {"noise": noise or name, "noise_parameters": fitted},
+    )
     return Curves(
         basis, draws, float(y.mean()), info, Nodes(basis.counts, sums, variance * basis.counts), exact.penalty
     )
