@@ -74,7 +74,7 @@ class Dem(store.Product):
         """DEM as an astropy table."""
         from astropy.table import Table
 
-        units = {name: UNITS.get(name.rstrip("0123456789").rstrip("_")) for name in self.segments}
+        units = {name: store.unit_of(UNITS, name) for name in self.segments}
         return Table(self.segments, units=units)
 
     def per_band(self, quantity: str) -> np.ndarray:

@@ -83,7 +83,7 @@ class Segmentation(store.Product):
         """SEGMENTS as an astropy table."""
         from astropy.table import Table
 
-        units = {name: SEGMENT_UNITS.get(name.split("_")[0]) for name in self.segments}
+        units = {name: store.unit_of(SEGMENT_UNITS, name) for name in self.segments}
         return Table(self.segments, units=units)
 
     def to_map(self) -> "GenericMap":

@@ -33,10 +33,10 @@ class Latest:
 
     def due(self) -> list[Wish]:
         """The catch-up window; after an outage, the untried slots since the last product; and those owed."""
-        options, skipped = self.archive.options, read_skipped(self.folder.skipped_file)
+        options = self.archive.options
         if not self.bridges_outages:
             return wishes.catch_up_wishes(self.archive, self.newest, options.catch_up)
-        last = max(self.folder.times(), default=self.newest)
+        last, skipped = max(self.folder.times(), default=self.newest), read_skipped(self.folder.skipped_file)
         step = options.every or self.archive.allowed(latest=True)[0].cadence
         reach, outage = min(LONGEST_OUTAGE, MOST_MISSED_SLOTS * step), max(self.newest - last, timedelta(0))
         if outage > max(reach, options.catch_up + step):

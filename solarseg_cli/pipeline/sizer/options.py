@@ -1,16 +1,13 @@
 """Parsers for the values of options, and the options that methods share."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from solarseg_cli.pipeline.parsing import bounded, one_of, seed, whole
+from solarseg_cli.pipeline.parsing import Parser, bounded, one_of, seed, whole
 from solarseg_cli.pipeline.sizer.registry import Option
 from solarseg_cli.times import SECONDS_PER, parse_time
-
-Parser = Callable[[str], Any]
 
 YEAR_S = 365.25 * 86400  # Julian; a month is a twelfth of it
 SECONDS_IN = SECONDS_PER | {

@@ -116,7 +116,7 @@ def analyse(request: Request, curve: Curve, ruler: Ruler, **changes: Any) -> Sca
     """One curve's map. ``changes`` replace settings."""
     with naming(curve.origin), ruler.wording():
         found = load(request.method.function)(**curve.arrays, **keywords(request, ruler) | changes)
-    if _is_crowded(curve, ruler) and not request.values.keys() & {"grid", "bandwidths"}:
+    if not request.values.keys() & {"grid", "bandwidths"} and _is_crowded(curve, ruler):
         advice = f"half of x lies in the first hundredth of its range; try --x 'log10({ruler.name})'"
         found = found.noting(remarks=[*found.info.get("remarks", ()), advice])
     return ruler.label(found).noting(dropped=curve.dropped, **({"y": curve.y_name} if curve.y_name else {}))
